@@ -1,0 +1,1 @@
+"""Finding images, labels, masks and groups in what a user brings."""

@@ -1,0 +1,87 @@
+"""Inferring which columns hold the label, the group and the split."""
+
+from collections.abc import Collection, Iterable
+
+import pandas as pd
+
+from core.datasets import layouts
+from core.datasets.vocabulary import PATIENT_COLUMNS, one_spelling, split_of, words
+from core.errors import UserError
+
+CLASS = "class (from the table)"
+FOLDER = "class (from folders)"
+FOLDER_SPLIT = "split (from folders)"
+_FLAGS = {"1": True, "x": True, "true": True, "yes": True, "0": False, "": False, "false": False, "no": False}
+_NOT_LABELS = {name for names in PATIENT_COLUMNS.values() for name in names} | layouts.SPLIT_NAMES | layouts.LESION_NAMES | layouts.PATIENT_NAMES
+
+
+def _respelled(column: pd.Series) -> pd.Series:
+    return column.map(one_spelling(column))
+
+
+def _flags(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Keep the named columns that hold nothing but flags, as bool."""
+    found = {name: _respelled(rows[name]).str.casefold().map(_FLAGS) for name in names if rows[name].nunique() < 9}
+    return pd.DataFrame({name: column.astype(bool) for name, column in found.items() if column.notna().all()})
+
+
+def _named_labels(names: Iterable[str]) -> list[str]:
+    tokens = {name: set(words(name).split()) for name in names}
+    return [name for name, parts in tokens.items() if parts & layouts.LABEL_WORDS and not parts & layouts.NOT_LABEL_WORDS]
+
+
+def with_class(rows: pd.DataFrame, id_column: str) -> tuple[pd.DataFrame, str]:
+    """Add a CLASS column where the table follows a public layout or is one-hot. Also name the layout."""
+    spelled = {words(name): name for name in rows}
+    layout = next((layout for layout in layouts.LAYOUTS if set(layout.needs) <= set(spelled)), None)
+    if layout and layout.label:
+        column = _respelled(rows[spelled[layout.label]])
+        return rows.assign(**{CLASS: column.replace(layout.values)}), layout.title
+    names = [spelled[name] for name in layout.needs[1:]] if layout else [name for name in rows if name != id_column]
+    flags = _flags(rows, names)
+    if layout and len(flags.columns) < len(names):
+        raise UserError(f"The column {min(set(names) - set(flags))} should hold only 0 and 1.")
+    if len(flags.columns) < 2 or (not layout and (set(_named_labels(names)) - set(flags) or (flags.sum(axis=1) == 1).mean() < 0.8)):
+        return rows, ""
+    raised = flags.sum(axis=1)
+    label = flags.idxmax(axis=1).where(raised == 1, "").mask(raised == 0, layout.unflagged if layout else "")
+    return rows.drop(columns=list(flags)).assign(**{CLASS: label}), layout.title if layout else "one-hot"
+
+
+def named(wanted: str, names: Collection[str], role: str) -> str:
+    """Find the column that a user named, in any case and spacing."""
+    found = [name for name in names if name == wanted] or [name for name in names if words(name) == words(wanted)]
+    if wanted and not found:
+        raise UserError(f"There is no {role} column '{wanted}'. The columns are: {', '.join(names) or 'none'}.")
+    return found[0] if wanted else ""
+
+
+def label_candidates(table: pd.DataFrame, folders: pd.Series) -> list[str]:
+    """List the columns that could be the label. Columns that sort the images alike count once."""
+    if CLASS in table:
+        return [CLASS]
+    names = [name for name in _named_labels(table) if (table[name] != "").any()]
+    if not names and folders[folders != ""].nunique() > (1 if len(table.columns) else 0):
+        return [FOLDER]
+    if not names:
+        few = max(2, min(30, len(table) // 2))
+        plausible = [name for name in table if words(name) not in _NOT_LABELS and not all(map(split_of, table[name].unique()))]
+        names = [name for name in plausible if 1 < _respelled(table[name]).nunique() <= few]
+    distinct: dict[bytes, str] = {}
+    for name in sorted(names, key=lambda name: table[name].str.isdecimal().all()):
+        distinct.setdefault(pd.factorize(_respelled(table[name]))[0].tobytes(), name)
+    return list(distinct.values())
+
+
+def first_named(table: pd.DataFrame, names: Collection[str]) -> str:
+    """The filled column with one of these names, an id before others."""
+    found = [name for name in table if words(name) in names and (table[name] != "").any()]
+    return min(found, key=lambda name: not words(name).endswith("id"), default="")
+
+
+def split_column(table: pd.DataFrame) -> str:
+    for name in table:
+        values = [value for value in table[name].unique() if value]
+        if values and len(values) < 20 and (any if words(name) in layouts.SPLIT_NAMES else all)(map(split_of, values)):
+            return name
+    return ""

@@ -1,0 +1,138 @@
+"""A dataset: a table of images in digest order, and the record of where it came from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from core.datasets.vocabulary import positive_class
+from core.keys import digest
+
+META = "meta:"  # prefix of the columns that hold a user's metadata, as text
+COLUMNS = (
+    "digest", "name", "path", "bytes", "modified", "height", "width", "signature",
+    "label", "lesion", "patient", "split", "mask", "mask_digest", "mask_bytes", "mask_modified", "copy", "group",
+)  # fmt: skip
+
+
+class Columns(msgspec.Struct, frozen=True):
+    """Which column holds what. None infers it, and an empty text means that there is none."""
+
+    id: str | None = None
+    label: str | None = None
+    group: str | None = None
+    split: str | None = None
+
+
+class Source(msgspec.Struct, frozen=True):
+    path: str
+    labels: str | None = None
+    masks: str | None = None
+    columns: Columns = Columns()
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    file: str
+    reason: str
+
+
+class Edit(msgspec.Struct, frozen=True):
+    label: str | None = None
+    mask: str | None = None
+    excluded: bool = False
+
+
+class View(msgspec.Struct, frozen=True):
+    parent: str
+    classes: dict[str, str]  # class -> its new name; the others are dropped
+    per_class: int = 0  # images drawn from each class; 0 keeps all
+    seed: int = 0
+
+
+class Record(msgspec.Struct, frozen=True):
+    name: str
+    source: Source | None = None
+    view: View | None = None
+    edits: dict[str, Edit] = {}  # by image digest
+    positive: str | None = None
+    synthetic: bool = False
+    credit: str = ""
+    skipped: list[Skipped] = []
+    notes: list[str] = []
+    scanned: str = ""  # the version before edits
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`images` has COLUMNS and metadata. Images that share a `copy` are duplicates; a `group` never straddles a split."""
+
+    record: Record
+    images: pd.DataFrame
+    version: str
+
+    @property
+    def title(self) -> str:
+        return self.record.name + (" (synthetic)" if self.record.synthetic else "")
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return dict(sorted(self.images["label"].value_counts().to_dict().items()))
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.counts)
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return pd.Index(self.classes).get_indexer(self.images["label"])
+
+    @property
+    def positive(self) -> str:
+        chosen = self.record.positive
+        return chosen if chosen is not None and chosen in self.counts else positive_class(self.counts)
+
+    @cached_property
+    def metadata(self) -> pd.DataFrame:
+        return metadata_of(self.images)
+
+    @cached_property
+    def test_rows(self) -> np.ndarray:
+        """Mark the test side of the dataset's own split. `val` trains, unless there is no `test`."""
+        split = self.images["split"].to_numpy()
+        test = split == ("test" if "test" in split else "val")
+        return test & (not test.all())
+
+    @cached_property
+    def working_size(self) -> int:
+        return int(min(np.median(self.images[["height", "width"]].max(axis=1)), 512))
+
+    def subset(self, rows: np.ndarray) -> "Dataset":
+        """Some rows, without the dataset's own split."""
+        return build(msgspec.structs.replace(self.record, positive=self.positive), self.images.iloc[rows].assign(split=""))
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "images": len(self.images),
+            "classes": self.counts,
+            "groups": self.images["group"].nunique(),
+            "masks": int((self.images["mask"] != "").sum()),
+            "splits": {split: count for split, count in self.images["split"].value_counts().to_dict().items() if split},
+            "positive": self.positive,
+            "skipped": self.record.skipped,
+            "notes": self.record.notes,
+        }
+
+
+def metadata_of(images: pd.DataFrame) -> pd.DataFrame:
+    return images[[name for name in images if name.startswith(META)]].rename(columns=lambda name: name[len(META) :])
+
+
+def build(record: Record, images: pd.DataFrame) -> Dataset:
+    """Order rows by digest and number groups by first row, so that no result depends on file names."""
+    images = images.sort_values(["digest", "label", "split", "name"], ignore_index=True)
+    images = images[[*COLUMNS, *(name for name in images if name.startswith(META))]]
+    images = images.assign(copy=pd.factorize(images["copy"])[0], group=pd.factorize(images["group"])[0])
+    content = [(name, images[name].to_numpy()) for name in images if name != "signature"]
+    return Dataset(record, images, digest(content))

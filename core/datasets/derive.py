@@ -1,0 +1,90 @@
+"""Datasets made from others: with a user's corrections, as a view, or joined with an external test set."""
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from core.datasets.dataset import Dataset, Record, build
+from core.datasets.duplicates import find_copies
+from core.datasets.probe import probe_mask
+from core.datasets.vocabulary import diagnosis_of, malignancy_of, words
+from core.errors import UserError
+
+_ARCHIVE_IMAGE = r"(?i)(ISIC_\d{7})"
+_ARCHIVE_ID = r"(ham|il|ip|bcn|msk\d)_\d+"  # ids that mean the same in every dataset, unlike a lab's "17"
+
+
+def edited(record: Record, scanned: pd.DataFrame) -> Dataset:
+    images = scanned.copy()
+    for digest, edit in record.edits.items():
+        rows = images["digest"] == digest
+        if edit.label is not None:
+            images.loc[rows, "label"] = edit.label
+        for column, value in (probe_mask(edit.mask) if edit.mask else {}).items():
+            images.loc[rows, column] = value
+    images = images[~images["digest"].isin([digest for digest, edit in record.edits.items() if edit.excluded])]
+    if images.empty:
+        raise UserError("That would exclude every image.")
+    return build(record, images)
+
+
+def viewed(record: Record, parent: Dataset) -> Dataset:
+    view = record.view
+    assert view is not None
+    images = parent.images.assign(label=parent.images["label"].map(view.classes)).dropna(subset="label")
+    counts = images["label"].value_counts()
+    if len(counts) < 2:
+        raise UserError("A view needs at least two classes.")
+    if view.per_class:
+        if counts.min() < view.per_class:
+            raise UserError(f"The class '{counts.idxmin()}' has {counts.min()} images, fewer than {view.per_class}.")
+        images = images.groupby("label").sample(view.per_class, random_state=view.seed)
+    return build(msgspec.structs.replace(record, synthetic=parent.record.synthetic, credit=parent.record.credit), images)
+
+
+class External(msgspec.Struct, frozen=True):
+    """A second dataset to test on, and the shared name of each class on either side. Unnamed classes are dropped."""
+
+    dataset: str
+    train: dict[str, str]
+    test: dict[str, str]
+
+
+def suggest_external(train: Dataset, test: Dataset) -> External:
+    """Match classes by name or diagnosis. Where that pairs fewer than two, match benign against malignant."""
+    by_name = {diagnosis_of(name) or words(name): name for name in train.classes}
+    own = {name: by_name[diagnosis_of(name) or words(name)] for name in train.classes}
+    matched = {name: by_name[key] for name in test.classes if (key := diagnosis_of(name) or words(name)) in by_name}
+    if len(set(matched.values())) > 1:
+        return External(test.record.name, own, matched)
+    sides = [{name: side for name in data.classes if (side := malignancy_of(name))} for data in (train, test)]
+    if all(len(set(side.values())) == 2 for side in sides):
+        return External(test.record.name, *sides)
+    return External(test.record.name, own, matched)
+
+
+def joined(train: Dataset, test: Dataset, external: External) -> tuple[Dataset, int]:
+    """Make one dataset whose own split trains on `train` and tests on `test`.
+
+    Test images that are in `train`, or show one of its lesions, are left out. Their number comes second.
+    """
+    if len(set(external.test.values())) < 2 or not set(external.test.values()) <= set(external.train.values()):
+        raise UserError(
+            f"Two classes of {test.record.name} ({', '.join(test.classes)}) must map to classes of "
+            f"{train.record.name} ({', '.join(train.classes)}). Give the mapping (--map THEIRS=OURS)."
+        )
+    sides = [
+        data.images.assign(label=data.images["label"].map(names), split=split, group=data.images["group"] + offset)
+        for data, names, split, offset in ((train, external.train, "train", 0), (test, external.test, "test", len(train.images)))
+    ]
+    images = pd.concat(sides, ignore_index=True).dropna(subset="label").fillna("")
+    images["copy"] = find_copies(images)
+    testing, seen = images["split"] == "test", np.zeros(len(images), bool)
+    ids = [images[name].where(images[name].str.fullmatch(_ARCHIVE_ID)) for name in ("lesion", "patient")]
+    for column in (images["copy"], images["name"].str.extract(_ARCHIVE_IMAGE)[0].str.upper(), *ids):
+        seen |= column.isin(column[~testing].dropna()).to_numpy()
+    shared = testing & images["group"].isin(images["group"][seen & testing])
+    if shared.sum() == testing.sum():
+        raise UserError(f"Every image of {test.record.name} is also in {train.record.name}, so none is left to test on.")
+    record = Record(f"{train.record.name} → {test.record.name}", positive=external.train.get(train.positive))
+    return build(record, images[~shared]), int(shared.sum())

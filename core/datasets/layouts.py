@@ -1,0 +1,33 @@
+"""The label tables of public datasets, as data. Column names are in `vocabulary.words` form."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: str
+    needs: tuple[str, ...]  # the columns that identify it
+    label: str = ""  # the column that holds the class, unless every other needed column flags one
+    values: dict[str, str] = field(default_factory=dict)  # codes of that column
+    unflagged: str = ""  # the class of rows without a flag
+
+
+LAYOUTS = (
+    Layout("HAM10000", ("image id", "dx"), "dx"),
+    Layout("ISIC 2020", ("image name", "target"), "target", {"0": "benign", "1": "malignant"}),
+    Layout("ISIC 2017", ("image id", "melanoma", "seborrheic keratosis"), unflagged="nevus"),
+    Layout(
+        "PH2",
+        ("name", "histological diagnosis", "clinical diagnosis"),
+        "clinical diagnosis",
+        {"0": "common nevus", "1": "atypical nevus", "2": "melanoma"},
+    ),
+    Layout("PH2", ("image name", "common nevus", "atypical nevus", "melanoma")),
+)
+
+ID_NAMES = {"id", "image", "image id", "image name", "isic id", "name", "file", "filename", "file name", "path", "img"}
+LABEL_WORDS = {"label", "labels", "class", "diagnosis", "dx", "category", "target", "malignant", "truth", "pathology", "diagnose", "diagnostic"}
+NOT_LABEL_WORDS = {"type", "date", "method", "confidence", "by"}
+LESION_NAMES = {"lesion id", "lesion", "lesionid", "lesion no", "lesion number", "group", "group id", "case", "case id"}
+PATIENT_NAMES = {"patient id", "patient", "patientid", "patient no", "patient number", "subject", "subject id"}
+SPLIT_NAMES = {"split", "set", "subset", "partition", "usage", "train test", "fold"}

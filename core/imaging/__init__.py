@@ -1,0 +1,1 @@
+"""Decoding, color spaces, cleaning and segmentation."""

@@ -1,0 +1,1 @@
+"""Splits, scaling, selection, classifiers, metrics and statistics."""

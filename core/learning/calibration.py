@@ -1,0 +1,42 @@
+"""From out-of-fold scores to probabilities and thresholds."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+CALIBRATION_BINS = 10
+
+
+def margins(logits: np.ndarray) -> np.ndarray:
+    """Turn (rows, classes) logits into each class's log-odds against the rest, which never saturate."""
+    if logits.shape[1] == 2:
+        return logits - logits[:, ::-1]
+    return logits - np.stack([logsumexp(np.delete(logits, k, 1), axis=1) for k in range(logits.shape[1])], 1)
+
+
+def tamed(scores: np.ndarray) -> np.ndarray:
+    """Compress scores beyond a few units, as naive Bayes gives them, before a logistic fit."""
+    return 4 * np.arcsinh(scores / 4, dtype=np.float64)
+
+
+def reliability(probabilities: np.ndarray, y: np.ndarray, positive: int) -> np.ndarray:
+    """Return the count, mean probability and observed share of each filled bin, as (bins, 3).
+
+    The probability is the positive class's or, with more than two classes, the top one's.
+    """
+    claimed = np.full(len(y), positive) if probabilities.shape[1] == 2 else probabilities.argmax(1)
+    p = probabilities[np.arange(len(y)), claimed]
+    bins = np.minimum((p * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    counts, claimed_sum, hits = (np.bincount(bins, weights) for weights in (None, p, claimed == y))
+    filled = counts > 0
+    return np.stack([counts[filled], claimed_sum[filled] / counts[filled], hits[filled] / counts[filled]], 1)
+
+
+def calibration_error(probabilities: np.ndarray, y: np.ndarray, positive: int) -> float:
+    counts, claimed, observed = reliability(probabilities, y, positive).T
+    return float(counts @ abs(claimed - observed) / len(y))
+
+
+def threshold_for(scores: np.ndarray, is_positive: np.ndarray, sensitivity: float) -> float:
+    """Return the highest threshold at which `scores >= threshold` finds that share of the positives."""
+    ranked = np.sort(scores[is_positive])[::-1]
+    return float(ranked[max(int(np.ceil(sensitivity * len(ranked) - 1e-9)), 1) - 1])

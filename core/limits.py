@@ -1,0 +1,11 @@
+"""The stated limits on input. ISIC 2020 needs 33,126 images of up to 24 megapixels, in 23 GB."""
+
+MIN_SIDE = 16
+MAX_PIXELS = 64_000_000
+MAX_IMAGE_BYTES = 512 * 2**20
+MAX_FILES = 500_000
+MAX_ARCHIVE_BYTES = 100 * 2**30
+MAX_TABLE_BYTES = 256 * 2**20
+MAX_ARRAY_BYTES = 1536 * 2**20
+MAX_MODEL_BYTES = 1024 * 2**20
+MAX_KERNEL_ROWS = 30_000

@@ -1,0 +1,1 @@
+"""Saved models: their file, their answers and their explanations."""

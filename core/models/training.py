@@ -1,0 +1,50 @@
+"""The task that turns a recipe and its out-of-fold scores into a model's arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from core.learning.calibration import tamed
+from core.models import familiarity
+from core.models.model import Arrays, parts_of
+from core.study.fitting import lean, learner_for, matrix
+from core.study.spec import Recipe
+
+_MAP_WIDTH = 24  # too few numbers to rebuild an image from, and enough to find its neighbours
+
+
+def fit_model(
+    recipe: Recipe, blocks: Sequence[np.ndarray], appearance: np.ndarray, y: np.ndarray, groups: np.ndarray, held_out: np.ndarray
+) -> Arrays:
+    """Fit on all the given rows, and calibrate on `held_out`, their scores from cross-validation.
+
+    The calibration is unweighted, so probabilities follow the training classes' shares whatever the balancing.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    from core.learning.classifiers.simple import Logistic
+    from core.learning.pipeline import rankings
+
+    x, counts = matrix(recipe, blocks), np.bincount(y)
+    with lean():
+        ranks = rankings(x, y, groups, recipe.learning) if recipe.selection else None
+        learner = learner_for(recipe, len(counts)).fit(x, y, groups, ranks)
+        calibrator = Logistic(C=3.0).fit(tamed(held_out), y)
+        z = learner.embedding(x)
+        centre = z.mean(0)
+        axes = randomized_svd(z - centre, min(_MAP_WIDTH, *z.shape), random_state=0)[2].T
+    fitted = {
+        f"{name}.{attribute}": np.asarray(value)
+        for name, part in parts_of(learner, calibrator).items()
+        for attribute, value in vars(part).items()
+        if attribute.endswith("_")
+    }
+    return fitted | familiarity.fit(appearance, groups) | {
+        "labels": y,
+        "held_out": softmax(calibrator.logits(tamed(held_out)), axis=1),
+        "decision_weights": 1 / counts if recipe.learning.threshold == "balanced" else np.ones(len(counts)),
+        "map.centre": centre,
+        "map.axes": axes,
+        "map.points": (z - centre) @ axes,
+    }  # fmt: skip

@@ -1,0 +1,1 @@
+"""The study specification, its expansion into cells, and the runner."""

@@ -1,0 +1,48 @@
+"""The leakage audit: the only place where the papers' leaky protocols run. Its scores make no cell and no model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from core.learning.metrics import balanced_accuracy
+from core.learning.splits import holdout
+from core.study.fitting import lean, learner_for, matrix
+from core.study.spec import Recipe
+
+PROTOCOLS = {
+    "honest": ("Honest", "Split by lesion first. Every fitted step sees training rows only."),
+    "smote-first": ("SMOTE before the split", "Synthetic rows made from training rows land in the test set."),
+    "selection-first": ("Selection before the split", "RFE picks the features with the test labels in view."),
+    "ignore-lesions": ("A split that ignores lesions", "Other photos of a test lesion are in the training part."),
+}
+_KEEP = 20
+
+
+def leaky_scores(
+    recipe: Recipe, blocks: Sequence[np.ndarray], y: np.ndarray, groups: np.ndarray, protocol: str, shuffled: bool
+) -> dict[str, float]:
+    """Score one 80/20 split under a protocol. The control first gives each lesion the label of a random other."""
+    from core.learning.pipeline import rankings, smote
+
+    seed, x = recipe.learning.seed, matrix(recipe, blocks)
+    if shuffled:
+        _, first, lesion = np.unique(groups, return_index=True, return_inverse=True)
+        y = np.random.default_rng(seed).permutation(y[first])[lesion]
+    with lean():
+        ranks = None
+        if protocol == "smote-first":
+            x, y = smote(x, y, seed)
+        if protocol in ("smote-first", "ignore-lesions"):
+            groups = np.arange(len(y))
+        train, test = holdout(y, groups, 0.2, (seed, 0))
+        if protocol == "selection-first":
+            learning = replace(recipe.learning, keep=recipe.learning.keep or _KEEP)
+            recipe = replace(recipe, selection="rfe", learning=learning)
+            ranks = np.repeat(rankings(x, y, groups, replace(learning, trials=0, threshold="default")), learning.inner_folds + 1, 0)
+        elif recipe.selection:
+            ranks = rankings(x[train], y[train], groups[train], recipe.learning)
+        x, held_out = x[train], x[test]
+        learner = learner_for(recipe, int(y.max()) + 1).fit(x, y[train], groups[train], ranks)
+        predicted = learner.decision_function(held_out).argmax(1)
+    return {"accuracy": float(np.mean(predicted == y[test])), "balanced_accuracy": balanced_accuracy(y[test], predicted)}

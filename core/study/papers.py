@@ -1,0 +1,36 @@
+"""The accuracies that the two papers print, and why ours differ."""
+
+import csv
+from functools import cache
+from pathlib import Path
+
+from core.study.spec import Recipe
+
+GAPS = {
+    "paper-a-kaggle": (
+        "The figures are paper A's Tables 1, 3, 4 and 5, on its Kaggle set. On that set ours differ by a point or two: "
+        "the paper rounds to whole percents, its color conversions are MATLAB's, XGBoost runs here with 16 histogram "
+        "bins, and training images that are copies of test images are left out."
+    ),
+    "paper-a-ham10000": (
+        "The figures are paper A's Tables 2 and 6, on HAM10000. They come back only when SMOTE runs before the split. "
+        "The test set then holds synthetic rows made from training rows, and even shuffled labels score above 90%. "
+        "Here the split comes first and keeps each lesion on one side. The leakage audit of any cell shows both ways. "
+        "The paper's 14.17% cells are a constant prediction."
+    ),
+    "paper-b": (
+        "The figures are paper B's Tables 1 and 2, on its own 400 ISIC images, which it does not list. It seems to rank "
+        "features on all images before scoring them, and does not say how it scales them. Here features are "
+        "standardised and ranked inside each training part."
+    ),
+}
+
+
+@cache
+def _table() -> dict[tuple[str, ...], float]:
+    with (Path(__file__).parent / "presets" / "published.csv").open() as file:
+        return {tuple(row[:-1]): float(row[-1]) for row in list(csv.reader(file))[1:]}
+
+
+def published(paper: str, recipe: Recipe) -> float | None:
+    return _table().get((paper, recipe.color_space or "", recipe.descriptor, recipe.classifier, recipe.selection or ""))

@@ -1,0 +1,58 @@
+"""One process's handle on a workspace: its store, its workers and its jobs."""
+
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from core.study.jobs import Job
+from core.study.runner import Runner
+from core.study.workers import LocalWorkers, Workers
+from store.workspace import Workspace, default_home
+
+_JOBS_KEPT = 200
+
+
+class Lab(Workspace):
+    def __init__(self, home: Path | None = None, scheduler: str | None = None) -> None:
+        super().__init__(home or default_home())
+        self._log = logging.FileHandler(self.home / "lesionlab.log", encoding="utf-8")
+        self._log.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        logging.getLogger("lesionlab").addHandler(self._log)
+        self.workers = LocalWorkers(self._log.stream)
+        study_workers: Workers = self.workers
+        if scheduler:
+            from service.cluster import ClusterWorkers
+
+            study_workers = ClusterWorkers(scheduler)
+        self.runner = Runner(self.features, self.cells, study_workers)
+        self.jobs: dict[str, Job] = {}
+        self.starting = threading.RLock()
+
+    def running(self, key: str) -> Job | None:
+        job = self.jobs.get(key)
+        return job if job and job.state == "running" else None
+
+    def start(self, key: str, title: str, who: str, work: Callable[[Job], Any]) -> Job:
+        """Start a job, or join the running one with this key."""
+        with self.starting:
+            if not self.running(key):
+                ended = [old for old, job in self.jobs.items() if job.state != "running"]
+                for old in {key, *ended[:-_JOBS_KEPT]}:
+                    self.jobs.pop(old, None)
+                self.jobs[key] = Job(key, title, who).start(work)
+            return self.jobs[key]
+
+    def close(self) -> None:
+        running = list(self.jobs.values())
+        for job in running:
+            job.interrupted = True
+            job.cancel()
+        for job in running:
+            job.wait(5)
+        self.runner.workers.close()
+        self.workers.close()
+        super().close()
+        logging.getLogger("lesionlab").removeHandler(self._log)
+        self._log.close()

@@ -1,0 +1,155 @@
+"""Starting, resuming and searching for studies, and the analyses that run beside them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from core.datasets.audit import leaking_rows
+from core.datasets.dataset import Dataset
+from core.datasets.derive import External, joined
+from core.errors import Cancelled, UserError, explain
+from core.keys import digest
+from core.study import costs
+from core.study.blocks import blocks_of
+from core.study.jobs import Job
+from core.study.leakage import PROTOCOLS, leaky_scores
+from core.study.plan import Plan, make_plan
+from core.study.runner import cell_key, keyed
+from core.study.search import search
+from core.study.spec import Protocol, Recipe, Study, study_of
+from core.study.workers import CORES
+from service import datasets
+from service.lab import Lab
+from store.studies import Request, StudyRow
+
+COMMAND_LINE = "command line"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A study's recipes on one plan: its own, or an external test."""
+
+    plan: Plan
+    recipes: dict[str, Recipe]
+
+
+def _parts(lab: Lab, job: Job, dataset: Dataset, study: Study, external: External | None) -> list[Part]:
+    plans = [make_plan(dataset, study.protocol, study.learning.seed)]
+    if external:
+        other = datasets.fresh(lab, job, external.dataset)
+        both, shared = joined(dataset, other, external)
+        plan = make_plan(both, Protocol(split="given"), study.learning.seed)
+        unmapped = int((~other.images["label"].isin(list(external.test))).sum())
+        notes = [f"{shared:,} images that the two datasets share are left out of the score."]
+        notes += [f"{unmapped:,} images of unmapped classes are left out."] * (unmapped > 0)
+        outline = replace(plan.outline, title=f"External test on {other.title}", shared_images=shared, notes=notes + plan.outline.notes)
+        plans.append(Plan(both, plan.folds, plan.repeats, outline))
+        lab.datasets.save_version(both)
+    return [Part(plan, keyed(study.recipes(), plan)) for plan in plans]
+
+
+def start(lab: Lab, dataset: Dataset, study: Study, who: str, external: External | None = None) -> Job:
+    """Record a study and run it in the background. The job's key is the study's id.
+
+    Asking for the same study again joins or resumes it. The result lists the parts with their cached keys.
+    """
+    study = study.resolved(dataset.working_size)
+    parts = _parts(lab, Job(), dataset, study, external)
+    links = [(key, part.plan.dataset.version, i > 0) for i, part in enumerate(parts) for key in part.recipes]
+    key = digest(dataset.record.name, [link[0] for link in links], study.paper)[:12]
+    study = replace(study, name=study.name or default_name(study))
+
+    def work(job: Job) -> list[tuple[Part, set[str]]]:
+        try:
+            outcome = [(part, lab.runner.score(job, part.plan, part.recipes)) for part in parts]
+        except Cancelled:
+            lab.studies.end(key, "interrupted" if job.interrupted else "cancelled")
+            raise
+        except Exception as error:
+            lab.studies.end(key, "failed", message := explain(error))
+            raise UserError(message) from None
+        lab.studies.end(key, "done")
+        return outcome
+
+    with lab.starting:
+        if not lab.running(key):
+            lab.studies.begin(key, Request(dataset.record.name, dataset.version, dataset.positive, study, external), who, links)
+        return lab.start(key, f"{study.name} on {dataset.title}", who, work)
+
+
+def default_name(study: Study) -> str:
+    recipes = study.recipes()
+    return recipes[0].title if len(recipes) == 1 else f"{len(recipes)} cells of {', '.join(study.descriptors)}"
+
+
+def dataset_of(lab: Lab, request: Request) -> Dataset:
+    """The dataset as it was when a study was asked for."""
+    dataset = lab.datasets.get(request.dataset, request.version)
+    return Dataset(replace(dataset.record, positive=request.positive), dataset.images, dataset.version)
+
+
+def resume(lab: Lab, row: StudyRow, who: str) -> Job:
+    return start(lab, dataset_of(lab, row.request), row.request.study, who, row.request.external)
+
+
+def resume_interrupted(lab: Lab) -> None:
+    """Take up the dashboard's studies that a shutdown or a crash cut short."""
+    for row in lab.studies.list():
+        if row.state == "interrupted" and row.who != COMMAND_LINE and not row.trashed:
+            try:
+                resume(lab, row, row.who)
+            except UserError as error:
+                lab.studies.end(row.id, "failed", str(error))
+
+
+def training_part(dataset: Dataset) -> Dataset:
+    """The rows that may be learned from: all, or those that the dataset's own split trains on."""
+    return dataset.subset(np.flatnonzero(~dataset.test_rows & ~leaking_rows(dataset)))
+
+
+def cross_validate(lab: Lab, job: Job, plan: Plan, recipes: Sequence[Recipe]) -> dict[str, float]:
+    """Return the balanced accuracy under each recipe's cell key, with −1 for a failed cell."""
+    cells = keyed(recipes, plan)
+    lab.runner.score(job, plan, cells)
+    return {key: -1 if lab.cells.error(key) else lab.cells.scores(key)["balanced_accuracy"] or 0 for key in cells}
+
+
+def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: int) -> str:
+    """Search by CV inside a training part, then score the winner on the rest. Return that study's id."""
+    study, protocol = start_from.resolved(dataset.working_size), Protocol(split="given" if dataset.test_rows.any() else "holdout")
+    seed = study.learning.seed
+    inner = make_plan(dataset.subset(make_plan(dataset, protocol, seed).folds[0][0]), Protocol(split="kfold", folds=3), seed)
+    tried = search(study, trials, lambda recipes: list(cross_validate(lab, job, inner, recipes).values()))
+    winner = study_of(max(tried, key=tried.__getitem__), protocol, f"Best of {len(tried)} trials")
+    final = start(lab, dataset, winner, job.who)
+    lab.cells.save_report(f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()])
+    return final.key
+
+
+def audit_keys(dataset: Dataset, recipe: Recipe) -> dict[tuple[str, bool], str]:
+    """Key each protocol of the leakage audit, with real and with shuffled labels."""
+    cell = cell_key(recipe, make_plan(dataset, Protocol(split="holdout"), recipe.learning.seed))
+    return {(name, shuffled): digest("leakage", cell, name, shuffled) for shuffled in (False, True) for name in PROTOCOLS}
+
+
+def audit_results(lab: Lab, keys: dict[tuple[str, bool], str]) -> list[dict]:
+    reports = {variant: lab.cells.report(key) for variant, key in keys.items()}
+    return [{"protocol": name, "shuffled": shuffled, **report} for (name, shuffled), report in reports.items() if report]
+
+
+def audit_leakage(lab: Lab, job: Job, dataset: Dataset, recipe: Recipe, only: Sequence[str] = (), controls: bool = True) -> list[dict]:
+    keys = {v: key for v, key in audit_keys(dataset, recipe).items() if v[0] in (only or PROTOCOLS) and (controls or not v[1])}
+    pending = [variant for variant, key in keys.items() if lab.cells.report(key) is None]
+    if pending:
+        cost = costs.fit_cost(replace(recipe, learning=replace(recipe.learning, balance="smote")), np.bincount(dataset.y))
+        job.total += cost.seconds * len(pending)
+        data = recipe, lab.runner.blocks(job, dataset, blocks_of(recipe)), dataset.y, dataset.images["group"].to_numpy()
+        threads = CORES if cost.memory > costs.SHARED_MEMORY / 2 else 1
+        futures = (lab.runner.workers.submit(job, leaky_scores, *data, *variant, threads=threads) for variant in pending)
+        job.text = f"Auditing: 0 of {len(pending)} fits"
+        for number, (variant, future) in enumerate(zip(pending, futures if threads > 1 else list(futures)), 1):
+            lab.cells.save_report(keys[variant], future.result())
+            job.done, job.text = job.done + cost.seconds, f"Auditing: {number} of {len(pending)} fits"
+    return audit_results(lab, keys)

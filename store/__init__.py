@@ -1,0 +1,1 @@
+"""DuckDB: schema, migrations and every line of SQL."""

@@ -1,0 +1,43 @@
+"""The schema, as the migrations that build it. Never edit a released migration: append a new one."""
+
+RESULTS = [
+    """
+    CREATE TABLE datasets (name TEXT NOT NULL, record TEXT NOT NULL, version TEXT NOT NULL, saved TIMESTAMP NOT NULL);
+    CREATE TABLE images (
+        version TEXT NOT NULL, position INTEGER NOT NULL, digest TEXT, name TEXT, path TEXT, bytes BIGINT, modified BIGINT,
+        height BIGINT, width BIGINT, signature BLOB, label TEXT, lesion TEXT, patient TEXT, split TEXT, mask TEXT,
+        mask_digest TEXT, mask_bytes BIGINT, mask_modified BIGINT, "copy" BIGINT, "group" BIGINT, metadata TEXT[]
+    );
+    CREATE TABLE versions (version TEXT NOT NULL, metadata TEXT[] NOT NULL);
+    CREATE TABLE studies (
+        id TEXT NOT NULL, dataset TEXT NOT NULL, name TEXT NOT NULL, note TEXT NOT NULL, request TEXT NOT NULL,
+        who TEXT NOT NULL, state TEXT NOT NULL, error TEXT NOT NULL, process TEXT NOT NULL, trashed BOOLEAN NOT NULL,
+        started TIMESTAMP NOT NULL
+    );
+    CREATE TABLE study_cells (
+        study TEXT NOT NULL, position INTEGER NOT NULL, cell TEXT NOT NULL, version TEXT NOT NULL, external BOOLEAN NOT NULL
+    );
+    CREATE TABLE plans (key TEXT NOT NULL, outline TEXT NOT NULL);
+    CREATE SEQUENCE cell_ids;
+    CREATE TABLE cells (
+        id INTEGER NOT NULL, key TEXT NOT NULL, plan TEXT NOT NULL, recipe TEXT NOT NULL, error TEXT NOT NULL,
+        seconds DOUBLE NOT NULL, selection BLOB
+    );
+    CREATE TABLE scores (
+        cell INTEGER NOT NULL, metric TEXT NOT NULL, value DOUBLE, low DOUBLE, high DOUBLE,
+        replicates FLOAT[] NOT NULL, folds FLOAT[] NOT NULL
+    );
+    CREATE TABLE predictions (
+        cell INTEGER NOT NULL, position INTEGER NOT NULL, repeat INTEGER NOT NULL, fold INTEGER NOT NULL, scores FLOAT[] NOT NULL
+    );
+    CREATE TABLE reports (key TEXT NOT NULL, content TEXT NOT NULL)
+    """,
+]
+
+FEATURES = [
+    """
+    CREATE TABLE chunks (
+        block TEXT NOT NULL, images TEXT[] NOT NULL, type TEXT NOT NULL, content BLOB USING COMPRESSION uncompressed
+    )
+    """,
+]
