@@ -13,7 +13,9 @@ from lesionlab import __version__
 
 def _parser() -> argparse.ArgumentParser:
     about = "Compare color spaces, descriptors and classifiers on dermoscopy images. For research, not diagnosis."
-    parser = argparse.ArgumentParser("lesionlab", description=about, epilog="LESIONLAB_HOME names the workspace folder.")
+    parser = argparse.ArgumentParser(
+        "lesionlab", description=about, epilog="LESIONLAB_HOME names the workspace folder."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -34,7 +36,9 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("serve", "serve.serve", "Start the dashboard (the default)")
     sub.add_argument("--port", type=int)
     sub.add_argument("--share", action="store_true", help="serve the network, behind LESIONLAB_PASSWORD or OIDC")
-    sub.add_argument("--allow", action="append", default=[], metavar="DIR", help="a folder that browser users may import from")
+    sub.add_argument(
+        "--allow", action="append", default=[], metavar="DIR", help="a folder that browser users may import from"
+    )
     sub.add_argument("--scheduler", help="the address of a Dask scheduler to run studies on")
 
     sub = command("import", "datasets.add", "Register a folder, zip or array file as a dataset")
@@ -49,9 +53,13 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = study_command("run", "studies.run", "Run a study")
     sub.add_argument("--external", metavar="NAME", help="also train on all of the dataset and test on this one")
-    sub.add_argument("--map", action="append", default=[], metavar="THEIRS=OURS", help="map an external class; THEIRS= drops it")
+    sub.add_argument(
+        "--map", action="append", default=[], metavar="THEIRS=OURS", help="map an external class; THEIRS= drops it"
+    )
     sub = study_command("audit", "studies.audit", "Score a one-cell study honestly and with each kind of leak")
-    sub.add_argument("--only", nargs="+", default=[], choices=["honest", "smote-first", "selection-first", "ignore-lesions"])
+    sub.add_argument(
+        "--only", nargs="+", default=[], choices=["honest", "smote-first", "selection-first", "ignore-lesions"]
+    )
     sub.add_argument("--no-controls", action="store_true", help="skip the shuffled-label controls")
     sub = study_command("train", "models.train", "Choose a study's best cell by CV and save it as a model")
     sub.add_argument("--name", required=True)

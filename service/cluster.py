@@ -18,7 +18,9 @@ class ClusterWorkers:
         try:
             from distributed import Client
         except ImportError:
-            raise UserError('This needs the cluster extra. In Lesion Lab\'s source folder, run: pip install ".[cluster]"') from None
+            raise UserError(
+                'This needs the cluster extra. In Lesion Lab\'s source folder, run: pip install ".[cluster]"'
+            ) from None
         warnings.filterwarnings("ignore", "Sending large graph")
         logging.getLogger("distributed").setLevel(logging.ERROR)
         try:
@@ -55,7 +57,11 @@ class ClusterWorkers:
 
     def _cancel(self, job: Job) -> None:
         with self._lock:
-            stopped = {future: self._pending.pop(future)[1] for future, (owner, _) in list(self._pending.items()) if owner is job}
+            stopped = {
+                future: self._pending.pop(future)[1]
+                for future, (owner, _) in list(self._pending.items())
+                if owner is job
+            }
         for future, remote in stopped.items():
             future.set_exception(Cancelled())
             remote.cancel()

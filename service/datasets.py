@@ -77,7 +77,9 @@ def _register(lab: Lab, job: Job, record: Record, allowed: Allowed = None) -> Da
     images, skipped, notes = check_files(found.images, mapper(lab.workers, job, "Checking images"), known)
     scanned = build(record, images)
     lab.datasets.save_version(scanned)
-    record = replace(record, credit=found.credit, skipped=found.skipped + skipped, notes=found.notes + notes, scanned=scanned.version)
+    record = replace(
+        record, credit=found.credit, skipped=found.skipped + skipped, notes=found.notes + notes, scanned=scanned.version
+    )
     return _save(lab, record)
 
 
@@ -99,7 +101,11 @@ def _save(lab: Lab, record: Record) -> Dataset:
 
 def add(lab: Lab, job: Job, name: str, source: Source, allowed: Allowed = None) -> Dataset:
     """Import a source. Importing the same path under the same name again rescans it."""
-    if name in lab.datasets.names() and (old := lab.datasets.get(name).record).source and old.source.path == source.path:
+    if (
+        name in lab.datasets.names()
+        and (old := lab.datasets.get(name).record).source
+        and old.source.path == source.path
+    ):
         return _register(lab, job, replace(old, source=source), allowed)
     return _register(lab, job, Record(new_name(lab, name), source), allowed)
 

@@ -33,4 +33,6 @@ def stored(lab: Lab, key: str) -> pd.DataFrame | None:
 
 def check(lab: Lab, job: Job, dataset: Dataset, preparation: Preparation) -> None:
     tasks = [(files, preparation) for files in files_of(dataset.images)]
-    lab.cells.save_report(key_of(dataset, preparation), list(mapper(lab.workers, job, "Segmenting", 0.008)(_check, tasks)))
+    lab.cells.save_report(
+        key_of(dataset, preparation), list(mapper(lab.workers, job, "Segmenting", 0.008)(_check, tasks))
+    )

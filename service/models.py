@@ -14,8 +14,6 @@ from core.datasets.vocabulary import tidy
 from core.errors import UserError
 from core.imaging.decode import BadImage, decode, read
 from core.keys import digest
-from core.learning import metrics
-from core.learning.calibration import calibration_error
 from core.limits import MAX_MODEL_BYTES
 from core.models import familiarity, file
 from core.models.model import Manifest, Model
@@ -81,7 +79,9 @@ def save(lab: Lab, model: Model) -> None:
 def add(lab: Lab, data: bytes, name: str = "") -> Model:
     """Import a model file, under its own name unless another is given."""
     model = file.loads(data)
-    model = Model(msgspec.structs.replace(model.manifest, name=free_name(lab, name or model.manifest.name)), model.arrays)
+    model = Model(
+        msgspec.structs.replace(model.manifest, name=free_name(lab, name or model.manifest.name)), model.arrays
+    )
     save(lab, model)
     return model
 
@@ -90,17 +90,9 @@ def delete(lab: Lab, name: str) -> None:
     _path(lab, name).unlink(missing_ok=True)
 
 
-def _measured(model: Model, probabilities: np.ndarray, y: np.ndarray) -> dict[str, float | None]:
-    """Score the model's own decisions. AUC comes from the probabilities."""
-    rows, none = np.arange(len(y)), np.zeros(len(y), int)
-    decided, ranked = (
-        dict(zip(metrics.METRICS, metrics.by_fold(metrics.Predictions(rows, none, none, scores), y, model.positive)[:, 0].tolist()))
-        for scores in (np.eye(probabilities.shape[1])[model.decide(probabilities)], probabilities)
-    )
-    return decided | {"auc": ranked["auc"], "calibration_error": calibration_error(probabilities, y, model.positive)}
-
-
-def train(lab: Lab, job: Job, dataset: Dataset, recipes: Sequence[Recipe], name: str, sensitivity: float | None = None) -> Model:
+def train(
+    lab: Lab, job: Job, dataset: Dataset, recipes: Sequence[Recipe], name: str, sensitivity: float | None = None
+) -> Model:
     """Choose a recipe by CV on the training rows, fit it on them, and calibrate on their out-of-fold scores."""
     name, training = free_name(lab, name), studies.training_part(dataset)
     plan = make_plan(training, Protocol(split="kfold"), recipes[0].learning.seed)
@@ -112,7 +104,9 @@ def train(lab: Lab, job: Job, dataset: Dataset, recipes: Sequence[Recipe], name:
     *values, appearance = lab.runner.blocks(job, training, [*blocks, familiarity.BLOCK])
     job.text = "Fitting the model"
     held_out = predictions.scores[np.argsort(predictions.row)]
-    arrays = lab.runner.workers.submit(job, fit_model, recipe, values, appearance, training.y, plan.groups, held_out, threads=CORES).result()
+    arrays = lab.runner.workers.submit(
+        job, fit_model, recipe, values, appearance, training.y, plan.groups, held_out, threads=CORES
+    ).result()
     manifest = Manifest(
         name=name,
         recipe=recipe,
@@ -121,32 +115,27 @@ def train(lab: Lab, job: Job, dataset: Dataset, recipes: Sequence[Recipe], name:
         dataset=dataset.record.name,
         synthetic=dataset.record.synthetic,
         images=len(training.y),
-        scores={},
+        validation=plan.outline.title + f", best of {len(recipes)} recipes" * (len(recipes) > 1),
         blocks=[block.key for block in blocks],
     )
-    model = Model(manifest, arrays | {"digests": training.images["digest"].to_numpy("S32")}).with_sensitivity(sensitivity)
-    how = plan.outline.title + (f", best of {len(recipes)} recipes" if len(recipes) > 1 else "")
-    model.manifest.scores[how] = _measured(model, arrays["held_out"], training.y)
+    arrays |= {"digests": training.images["digest"].to_numpy("S32")}
     if len(rows := np.flatnonzero(dataset.test_rows & dataset.images["label"].isin(training.classes))):
         test = dataset.subset(rows)
-        y = np.array([training.classes.index(label) for label in test.images["label"]])
-        model.manifest.scores["The dataset's own test set"] = _measured(model, model.probabilities(lab.runner.blocks(job, test, blocks)), y)
-    save(lab, model)
+        arrays["test.labels"] = np.array([training.classes.index(label) for label in test.images["label"]])
+        arrays["test.probabilities"] = Model(manifest, arrays).probabilities(lab.runner.blocks(job, test, blocks))
+    save(lab, model := Model(manifest, arrays).with_sensitivity(sensitivity))
     return model
 
 
-def classify(model: Model, name: str, source: bytes | str, patient: dict[str, str] | None = None) -> dict[str, object]:
-    """Answer for one image, given as bytes or a path. A bad file gets an `error` in place of an answer."""
+def classify(task: tuple[Path, str, bytes | None, dict[str, str]]) -> dict[str, object]:
+    """Answer for a model file, an image's path or its name and bytes, and a patient's data. A bad image gets an `error`."""
+    path, name, data, patient = task
     try:
-        picture = Picture(decode(source if isinstance(source, bytes) else read(source)))
+        picture = Picture(decode(read(name) if data is None else data))
     except BadImage as error:
         return {"file": name, "error": str(error)}
+    model = load_file(path)
     return {"file": name} | msgspec.structs.asdict(model.answer(picture, model.blocks(picture, patient)))
-
-
-def classify_path(task: tuple[Path, str, dict[str, str]]) -> dict[str, object]:
-    model, path, patient = task
-    return classify(load_file(model), path, path, patient)
 
 
 def locate(lab: Lab, name: str) -> Path:

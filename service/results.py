@@ -7,6 +7,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from core import descriptors
+from core.imaging import color
 from core.learning import statistics
 from core.study.plan import Outline
 from core.study.spec import Recipe
@@ -18,7 +20,14 @@ _RECIPES = msgspec.json.Decoder(Recipe)
 @lru_cache(20_000)
 def _described(text: str) -> dict[str, object]:
     recipe = _RECIPES.decode(text)
-    return {"recipe": recipe, "title": recipe.title, **recipe.flat(), "selection": recipe.selection or "none", "size": str(recipe.preparation.size), "color_space": recipe.color_space or ""}
+    return {
+        "recipe": recipe,
+        "title": recipe.title,
+        **recipe.flat(),
+        "selection": recipe.selection or "none",
+        "size": str(recipe.preparation.size),
+        "color_space": recipe.color_space or "",
+    }
 
 
 FIELDS = list(Recipe(color_space=None, descriptor="", classifier="").flat())
@@ -45,7 +54,11 @@ def labelled(cells: pd.DataFrame) -> pd.Series:
             within = cells["classifier"] if field == "params" else pd.Series(0, cells.index)
             usual = within.map(values.groupby(within).agg(lambda group: group.value_counts().index[0]))
             name = field.replace("_", " ")
-            text = values if field == "params" else (name + " " + values).replace({f"{name} True": name, f"{name} False": f"no {name}"})
+            text = (
+                values
+                if field == "params"
+                else (name + " " + values).replace({f"{name} True": name, f"{name} False": f"no {name}"})
+            )
             labels = labels.mask(values != usual, labels + " · " + text)
     return labels
 
@@ -75,7 +88,9 @@ def differences(lab: Lab, base: str, others: list[str], outline: Outline, metric
     """Test how far each of `others` is above `base`, with p corrected for their number."""
     replicates, folds = lab.cells.replicates([base, *others], metric)
     tests = statistics.paired(replicates[1:] - replicates[0], folds[1:] - folds[0], outline.test_over_train)
-    return [test._replace(p=p) for test, p in zip(tests, statistics.holm(np.array([test.p for test in tests])).tolist())]
+    return [
+        test._replace(p=p) for test, p in zip(tests, statistics.holm(np.array([test.p for test in tests])).tolist())
+    ]
 
 
 def in_words(base: str, other: str, difference: statistics.Difference) -> str:
@@ -84,3 +99,16 @@ def in_words(base: str, other: str, difference: statistics.Difference) -> str:
     if not difference.p < statistics.LEVEL:
         return f"{other} and {base} cannot be told apart on these lesions ({figures})."
     return f"{other} is {'better' if difference.value > 0 else 'worse'} than {base} ({figures})."
+
+
+def best_by_space(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Keep the best cell of each color space and descriptor, in the registry's order, with titles for both."""
+    best = (
+        cells.dropna(subset=metric).sort_values(metric, ascending=False).drop_duplicates(["color_space", "descriptor"])
+    )
+    order = {name: i for i, name in enumerate(color.COLOR_SPACES)}
+    best = best.assign(place=[order.get(space.partition(":")[0], len(order)) for space in best["color_space"]])
+    return best.sort_values(["place", "color_space", "descriptor"]).assign(
+        space=lambda rows: [color.title(space or None) for space in rows["color_space"]],
+        name=lambda rows: rows["descriptor"].map(descriptors.title),
+    )

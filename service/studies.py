@@ -44,7 +44,12 @@ def _parts(lab: Lab, job: Job, dataset: Dataset, study: Study, external: Externa
         unmapped = int((~other.images["label"].isin(list(external.test))).sum())
         notes = [f"{shared:,} images that the two datasets share are left out of the score."]
         notes += [f"{unmapped:,} images of unmapped classes are left out."] * (unmapped > 0)
-        outline = replace(plan.outline, title=f"External test on {other.title}", shared_images=shared, notes=notes + plan.outline.notes)
+        outline = replace(
+            plan.outline,
+            title=f"External test on {other.title}",
+            shared_images=shared,
+            notes=notes + plan.outline.notes,
+        )
         plans.append(Plan(both, plan.folds, plan.repeats, outline))
         lab.datasets.save_version(both)
     return [Part(plan, keyed(study.recipes(), plan)) for plan in plans]
@@ -75,7 +80,9 @@ def start(lab: Lab, dataset: Dataset, study: Study, who: str, external: External
 
     with lab.starting:
         if not lab.running(key):
-            lab.studies.begin(key, Request(dataset.record.name, dataset.version, dataset.positive, study, external), who, links)
+            lab.studies.begin(
+                key, Request(dataset.record.name, dataset.version, dataset.positive, study, external), who, links
+            )
         return lab.start(key, f"{study.name} on {dataset.title}", who, work)
 
 
@@ -118,36 +125,57 @@ def cross_validate(lab: Lab, job: Job, plan: Plan, recipes: Sequence[Recipe]) ->
 
 def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: int) -> str:
     """Search by CV inside a training part, then score the winner on the rest. Return that study's id."""
-    study, protocol = start_from.resolved(dataset.working_size), Protocol(split="given" if dataset.test_rows.any() else "holdout")
+    study, protocol = (
+        start_from.resolved(dataset.working_size),
+        Protocol(split="given" if dataset.test_rows.any() else "holdout"),
+    )
     seed = study.learning.seed
-    inner = make_plan(dataset.subset(make_plan(dataset, protocol, seed).folds[0][0]), Protocol(split="kfold", folds=3), seed)
+    inner = make_plan(
+        dataset.subset(make_plan(dataset, protocol, seed).folds[0][0]), Protocol(split="kfold", folds=3), seed
+    )
     tried = search(study, trials, lambda recipes: list(cross_validate(lab, job, inner, recipes).values()))
     winner = study_of(max(tried, key=tried.__getitem__), protocol, f"Best of {len(tried)} trials")
     final = start(lab, dataset, winner, job.who)
-    lab.cells.save_report(f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()])
+    lab.cells.save_report(
+        f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()]
+    )
     return final.key
 
 
 def audit_keys(dataset: Dataset, recipe: Recipe) -> dict[tuple[str, bool], str]:
     """Key each protocol of the leakage audit, with real and with shuffled labels."""
     cell = cell_key(recipe, make_plan(dataset, Protocol(split="holdout"), recipe.learning.seed))
-    return {(name, shuffled): digest("leakage", cell, name, shuffled) for shuffled in (False, True) for name in PROTOCOLS}
+    return {
+        (name, shuffled): digest("leakage", cell, name, shuffled) for shuffled in (False, True) for name in PROTOCOLS
+    }
 
 
 def audit_results(lab: Lab, keys: dict[tuple[str, bool], str]) -> list[dict]:
     reports = {variant: lab.cells.report(key) for variant, key in keys.items()}
-    return [{"protocol": name, "shuffled": shuffled, **report} for (name, shuffled), report in reports.items() if report]
+    return [
+        {"protocol": name, "shuffled": shuffled, **report} for (name, shuffled), report in reports.items() if report
+    ]
 
 
-def audit_leakage(lab: Lab, job: Job, dataset: Dataset, recipe: Recipe, only: Sequence[str] = (), controls: bool = True) -> list[dict]:
-    keys = {v: key for v, key in audit_keys(dataset, recipe).items() if v[0] in (only or PROTOCOLS) and (controls or not v[1])}
+def audit_leakage(
+    lab: Lab, job: Job, dataset: Dataset, recipe: Recipe, only: Sequence[str] = (), controls: bool = True
+) -> list[dict]:
+    keys = {
+        v: key
+        for v, key in audit_keys(dataset, recipe).items()
+        if v[0] in (only or PROTOCOLS) and (controls or not v[1])
+    }
     pending = [variant for variant, key in keys.items() if lab.cells.report(key) is None]
     if pending:
-        cost = costs.fit_cost(replace(recipe, learning=replace(recipe.learning, balance="smote")), np.bincount(dataset.y))
+        cost = costs.fit_cost(
+            replace(recipe, learning=replace(recipe.learning, balance="smote")), np.bincount(dataset.y)
+        )
         job.total += cost.seconds * len(pending)
         data = recipe, lab.runner.blocks(job, dataset, blocks_of(recipe)), dataset.y, dataset.images["group"].to_numpy()
         threads = CORES if cost.memory > costs.SHARED_MEMORY / 2 else 1
-        futures = (lab.runner.workers.submit(job, leaky_scores, *data, *variant, threads=threads) for variant in pending)
+        futures = (
+            lab.runner.workers.submit(job, leaky_scores, *data, *variant, threads=threads) for variant in pending
+        )
         job.text = f"Auditing: 0 of {len(pending)} fits"
         for number, (variant, future) in enumerate(zip(pending, futures if threads > 1 else list(futures)), 1):
             lab.cells.save_report(keys[variant], future.result())

@@ -47,7 +47,10 @@ class CellStore:
         selection = io.BytesIO()
         if cell.selection:
             np.savez_compressed(selection, allow_pickle=False, **cell.selection)
-        plan, recipe, outline = cell.outline.key, *(msgspec.json.encode(v).decode() for v in (cell.recipe, cell.outline))
+        plan, recipe, outline = (
+            cell.outline.key,
+            *(msgspec.json.encode(v).decode() for v in (cell.recipe, cell.outline)),
+        )
         with self.database.write() as cursor:
             if cursor.execute("SELECT 1 FROM cells WHERE key = ? AND error = ''", [cell.key]).fetchall():
                 return

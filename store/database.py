@@ -38,7 +38,9 @@ class Database:
             with self._door.acquire(timeout=120, poll_interval=_POLL):
                 self._owner.acquire(timeout=120, poll_interval=_POLL)
         except Timeout:
-            raise UserError(f"Another Lesion Lab process holds {self.path} and does not let go. Is it suspended?") from None
+            raise UserError(
+                f"Another Lesion Lab process holds {self.path} and does not let go. Is it suspended?"
+            ) from None
         try:
             connection = duckdb.connect(self.path, config=dict(_CONFIG))
             try:
@@ -93,7 +95,12 @@ class Database:
                 with self._idle:
                     self._users -= 1
                     self._idle.notify_all()
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.SerializationException) as error:
+        except (
+            duckdb.IOException,
+            duckdb.FatalException,
+            duckdb.TransactionException,
+            duckdb.SerializationException,
+        ) as error:
             self.close()  # a failed write leaves the connection unusable, and the file as it was at the last commit
             if "No space left" in str(error) or "quota" in str(error):
                 raise OSError(28, "No space left on device") from None

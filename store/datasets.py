@@ -31,13 +31,18 @@ class DatasetStore:
                 inside = images[column].str.startswith(self._home)
                 images[column] = images[column].mask(inside, _HOME + images[column].str.removeprefix(self._home))
             metadata = pa.array(dataset.metadata.to_numpy().tolist(), pa.list_(pa.string()))
-            cursor.register("incoming", pa.Table.from_pandas(images, preserve_index=False).append_column("metadata", metadata))
+            cursor.register(
+                "incoming", pa.Table.from_pandas(images, preserve_index=False).append_column("metadata", metadata)
+            )
             cursor.execute("INSERT INTO images BY NAME FROM incoming")
             cursor.execute("INSERT INTO versions VALUES (?, ?)", [dataset.version, list(dataset.metadata)])
 
     def save(self, dataset: Dataset) -> None:
         self.save_version(dataset)
-        name, record = dataset.record.name, msgspec.json.encode(dataset.record).decode().replace(f'"{self._home_json}', f'"{_HOME}')
+        name, record = (
+            dataset.record.name,
+            msgspec.json.encode(dataset.record).decode().replace(f'"{self._home_json}', f'"{_HOME}'),
+        )
         with self.database.write() as cursor:
             cursor.execute("DELETE FROM datasets WHERE name = ?", [name])
             cursor.execute("INSERT INTO datasets VALUES (?, ?, ?, now())", [name, record, dataset.version])
@@ -56,7 +61,9 @@ class DatasetStore:
     def get(self, name: str, version: str | None = None) -> Dataset:
         found = self.database.rows("SELECT record, version FROM datasets WHERE name = ?", name)
         if not found:
-            raise UserError(f"There is no dataset '{name}'. There are: {', '.join(dict.fromkeys([*self.names(), 'demo']))}.")
+            raise UserError(
+                f"There is no dataset '{name}'. There are: {', '.join(dict.fromkeys([*self.names(), 'demo']))}."
+            )
         return self._dataset(found[0][0], version or found[0][1])
 
     def _record(self, text: str) -> Record:
@@ -68,7 +75,9 @@ class DatasetStore:
     def _images(self, version: str) -> pd.DataFrame:
         with self.database.read() as cursor:
             [(names,)] = cursor.execute("SELECT metadata FROM versions WHERE version = ?", [version]).fetchall()
-            table = cursor.sql("SELECT * EXCLUDE (version) FROM images WHERE version = ?", params=[version]).to_arrow_table()
+            table = cursor.sql(
+                "SELECT * EXCLUDE (version) FROM images WHERE version = ?", params=[version]
+            ).to_arrow_table()
         table = table.sort_by("position")
         images, values = table.select(COLUMNS).to_pandas(), table["metadata"].combine_chunks().flatten()
         for column in ("path", "mask"):

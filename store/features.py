@@ -17,11 +17,15 @@ class FeatureStore:
         self.database = Database(path, schema.FEATURES)
 
     def held(self, block: str) -> list[str]:
-        return [key for (keys,) in self.database.rows("SELECT images FROM chunks WHERE block = ?", block) for key in keys]
+        return [
+            key for (keys,) in self.database.rows("SELECT images FROM chunks WHERE block = ?", block) for key in keys
+        ]
 
     def read(self, block: str, images: Sequence[str]) -> np.ndarray:
         with self.database.read() as cursor:
-            chunks = cursor.sql("SELECT images, type, content FROM chunks WHERE block = ?", params=[block]).to_arrow_table()
+            chunks = cursor.sql(
+                "SELECT images, type, content FROM chunks WHERE block = ?", params=[block]
+            ).to_arrow_table()
         keys = chunks["images"].to_pylist()
         held = pd.Index([key for each in keys for key in each])
         first = np.flatnonzero(~held.duplicated())
@@ -29,11 +33,16 @@ class FeatureStore:
         if (positions < 0).any():
             raise UserError("The cached features were dropped meanwhile. Run it again.")
         parts = zip(keys, chunks["type"].to_pylist(), chunks["content"])
-        return np.vstack([np.frombuffer(data.as_buffer(), kind).reshape(len(each), -1) for each, kind, data in parts])[first[positions]]
+        return np.vstack([np.frombuffer(data.as_buffer(), kind).reshape(len(each), -1) for each, kind, data in parts])[
+            first[positions]
+        ]
 
     def write(self, chunks: Sequence[tuple[str, Sequence[str], np.ndarray]]) -> None:
         if chunks:
-            rows = [{"block": block, "images": keys, "type": x.dtype.str, "content": x.tobytes()} for block, keys, x in chunks]
+            rows = [
+                {"block": block, "images": keys, "type": x.dtype.str, "content": x.tobytes()}
+                for block, keys, x in chunks
+            ]
             with self.database.write() as cursor:
                 cursor.from_arrow(pa.Table.from_pylist(rows)).insert_into("chunks")
 

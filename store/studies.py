@@ -61,7 +61,15 @@ class StudyStore:
             named = cursor.execute("DELETE FROM studies WHERE id = ? RETURNING name, note", [study]).fetchall()
             cursor.execute(
                 "INSERT INTO studies VALUES (?, ?, ?, ?, ?, ?, 'running', '', ?, false, ?)",
-                [study, request.dataset, *(named[0] if named else (request.study.name, "")), msgspec.json.encode(request).decode(), who, mark, datetime.now()],
+                [
+                    study,
+                    request.dataset,
+                    *(named[0] if named else (request.study.name, "")),
+                    msgspec.json.encode(request).decode(),
+                    who,
+                    mark,
+                    datetime.now(),
+                ],
             )
             cursor.execute("DELETE FROM study_cells WHERE study = ?", [study])
             columns = [[study] * len(links), range(len(links)), *zip(*links)]
@@ -88,7 +96,15 @@ class StudyStore:
             state,
         )
         return [
-            StudyRow(key, name, note, msgspec.json.decode(request, type=Request), who, "interrupted" if state == "running" and not _alive(mark) else state, *rest)
+            StudyRow(
+                key,
+                name,
+                note,
+                msgspec.json.decode(request, type=Request),
+                who,
+                "interrupted" if state == "running" and not _alive(mark) else state,
+                *rest,
+            )
             for key, name, note, request, who, state, *rest, mark in rows
         ]
 

@@ -40,8 +40,16 @@ class Workspace:
         self.features.database.close()
 
     def sizes(self) -> dict[str, int]:
-        parts = {"Results": f"{RESULTS}*", "Cached features": f"{FEATURES}*", "Models": "models/*", "Imported files": "imports/**/*"}
-        return {name: sum(path.stat().st_size for path in self.home.glob(pattern) if path.is_file()) for name, pattern in parts.items()}
+        parts = {
+            "Results": f"{RESULTS}*",
+            "Cached features": f"{FEATURES}*",
+            "Models": "models/*",
+            "Imported files": "imports/**/*",
+        }
+        return {
+            name: sum(path.stat().st_size for path in self.home.glob(pattern) if path.is_file())
+            for name, pattern in parts.items()
+        }
 
     def backup(self, target: Path) -> None:
         """Zip all but the cached features. Source folders outside the workspace are not copied."""
@@ -62,7 +70,9 @@ class Workspace:
 def restore(backup: Path, home: Path) -> None:
     """Unpack a backup as the workspace `home`, which must hold no results yet."""
     if (home / RESULTS).exists():
-        raise UserError(f"{home} already holds a workspace, and nothing is overwritten. Set LESIONLAB_HOME to an empty folder.")
+        raise UserError(
+            f"{home} already holds a workspace, and nothing is overwritten. Set LESIONLAB_HOME to an empty folder."
+        )
     staging = home / ".restoring"
     try:
         with filling(staging) as scratch:

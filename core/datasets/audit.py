@@ -52,7 +52,13 @@ def audit(dataset: Dataset) -> list[Finding]:
     check("Exact duplicates", images["digest"].duplicated(keep=False), f"have an identical copy. {together}", "None.")
     check("Near duplicates", varies("digest", "copy"), f"have a resized or recompressed copy. {together}", "None.")
     conflicts = varies("label", "copy") | (varies("label", "lesion") & (images["lesion"] != ""))
-    check("Conflicting labels", conflicts, "have a copy, or another view of their lesion, under another label.", "None.", "group")
+    check(
+        "Conflicting labels",
+        conflicts,
+        "have a copy, or another view of their lesion, under another label.",
+        "None.",
+        "group",
+    )
     if dataset.test_rows.any():
         text = "of the training side share a lesion or a picture with the test side. Studies leave them out."
         check("The given split", leaking_rows(dataset), text, "No lesion lies on both sides.", "group")

@@ -12,7 +12,12 @@ CLASS = "class (from the table)"
 FOLDER = "class (from folders)"
 FOLDER_SPLIT = "split (from folders)"
 _FLAGS = {"1": True, "x": True, "true": True, "yes": True, "0": False, "": False, "false": False, "no": False}
-_NOT_LABELS = {name for names in PATIENT_COLUMNS.values() for name in names} | layouts.SPLIT_NAMES | layouts.LESION_NAMES | layouts.PATIENT_NAMES
+_NOT_LABELS = (
+    {name for names in PATIENT_COLUMNS.values() for name in names}
+    | layouts.SPLIT_NAMES
+    | layouts.LESION_NAMES
+    | layouts.PATIENT_NAMES
+)
 
 
 def _respelled(column: pd.Series) -> pd.Series:
@@ -27,7 +32,9 @@ def _flags(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 
 def _named_labels(names: Iterable[str]) -> list[str]:
     tokens = {name: set(words(name).split()) for name in names}
-    return [name for name, parts in tokens.items() if parts & layouts.LABEL_WORDS and not parts & layouts.NOT_LABEL_WORDS]
+    return [
+        name for name, parts in tokens.items() if parts & layouts.LABEL_WORDS and not parts & layouts.NOT_LABEL_WORDS
+    ]
 
 
 def with_class(rows: pd.DataFrame, id_column: str) -> tuple[pd.DataFrame, str]:
@@ -41,7 +48,9 @@ def with_class(rows: pd.DataFrame, id_column: str) -> tuple[pd.DataFrame, str]:
     flags = _flags(rows, names)
     if layout and len(flags.columns) < len(names):
         raise UserError(f"The column {min(set(names) - set(flags))} should hold only 0 and 1.")
-    if len(flags.columns) < 2 or (not layout and (set(_named_labels(names)) - set(flags) or (flags.sum(axis=1) == 1).mean() < 0.8)):
+    if len(flags.columns) < 2 or (
+        not layout and (set(_named_labels(names)) - set(flags) or (flags.sum(axis=1) == 1).mean() < 0.8)
+    ):
         return rows, ""
     raised = flags.sum(axis=1)
     label = flags.idxmax(axis=1).where(raised == 1, "").mask(raised == 0, layout.unflagged if layout else "")
@@ -65,7 +74,9 @@ def label_candidates(table: pd.DataFrame, folders: pd.Series) -> list[str]:
         return [FOLDER]
     if not names:
         few = max(2, min(30, len(table) // 2))
-        plausible = [name for name in table if words(name) not in _NOT_LABELS and not all(map(split_of, table[name].unique()))]
+        plausible = [
+            name for name in table if words(name) not in _NOT_LABELS and not all(map(split_of, table[name].unique()))
+        ]
         names = [name for name in plausible if 1 < _respelled(table[name]).nunique() <= few]
     distinct: dict[bytes, str] = {}
     for name in sorted(names, key=lambda name: table[name].str.isdecimal().all()):

@@ -110,7 +110,9 @@ class Dataset:
 
     def subset(self, rows: np.ndarray) -> "Dataset":
         """Some rows, without the dataset's own split."""
-        return build(msgspec.structs.replace(self.record, positive=self.positive), self.images.iloc[rows].assign(split=""))
+        return build(
+            msgspec.structs.replace(self.record, positive=self.positive), self.images.iloc[rows].assign(split="")
+        )
 
     def summary(self) -> dict[str, object]:
         return {

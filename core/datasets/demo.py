@@ -44,7 +44,9 @@ def _lesion(rng: np.random.Generator, severity: float) -> tuple[np.ndarray, np.n
     dots = _soft((_noise(rng, 3.5) - 2.3 + 0.5 * trait(0.4)) * 5)
     veil = min(trait(0.22), 1) * _soft((_noise(rng, 28) - 0.2) * 2) * _soft((depth - 0.25) * 6)
     blush = trait(0.12) * body
-    pigment = body * (rng.uniform(12, 22) + 10 * network + 14 * dots + (1 + 5 * trait(0.2)) * _noise(rng, 9)) + core * rng.uniform(8, 22)
+    pigment = body * (
+        rng.uniform(12, 22) + 10 * network + 14 * dots + (1 + 5 * trait(0.2)) * _noise(rng, 9)
+    ) + core * rng.uniform(8, 22)
     light = rng.uniform(68, 80) + 1.2 * _noise(rng, 45) + 0.7 * _noise(rng, 2.5) - pigment * (1 - 0.25 * veil)
     red = rng.uniform(9, 17) + 1.2 * _noise(rng, 22) + 7 * body - 9 * veil + 3.6 * blush * _noise(rng, 4.5)
     yellow = rng.uniform(8, 18) + _noise(rng, 40) + 13 * body - 6 * core - 26 * veil + 3 * blush * _noise(rng, 6)
@@ -96,4 +98,6 @@ def write_lesion(task: tuple[Path, int, int]) -> list[dict[str, object]]:
 def write(folder: Path, lesions: int = LESIONS, seed: int = 0, mapper: Mapper = map) -> None:
     """Write images, masks and a table into an existing folder."""
     tasks = [(folder, number, seed) for number in range(lesions)]
-    pd.DataFrame([row for rows in mapper(write_lesion, tasks) for row in rows]).to_csv(folder / "labels.csv", index=False)
+    pd.DataFrame([row for rows in mapper(write_lesion, tasks) for row in rows]).to_csv(
+        folder / "labels.csv", index=False
+    )

@@ -39,7 +39,9 @@ def viewed(record: Record, parent: Dataset) -> Dataset:
         if counts.min() < view.per_class:
             raise UserError(f"The class '{counts.idxmin()}' has {counts.min()} images, fewer than {view.per_class}.")
         images = images.groupby("label").sample(view.per_class, random_state=view.seed)
-    return build(msgspec.structs.replace(record, synthetic=parent.record.synthetic, credit=parent.record.credit), images)
+    return build(
+        msgspec.structs.replace(record, synthetic=parent.record.synthetic, credit=parent.record.credit), images
+    )
 
 
 class External(msgspec.Struct, frozen=True):
@@ -75,7 +77,10 @@ def joined(train: Dataset, test: Dataset, external: External) -> tuple[Dataset, 
         )
     sides = [
         data.images.assign(label=data.images["label"].map(names), split=split, group=data.images["group"] + offset)
-        for data, names, split, offset in ((train, external.train, "train", 0), (test, external.test, "test", len(train.images)))
+        for data, names, split, offset in (
+            (train, external.train, "train", 0),
+            (test, external.test, "test", len(train.images)),
+        )
     ]
     images = pd.concat(sides, ignore_index=True).dropna(subset="label").fillna("")
     images["copy"] = find_copies(images)
@@ -85,6 +90,8 @@ def joined(train: Dataset, test: Dataset, external: External) -> tuple[Dataset, 
         seen |= column.isin(column[~testing].dropna()).to_numpy()
     shared = testing & images["group"].isin(images["group"][seen & testing])
     if shared.sum() == testing.sum():
-        raise UserError(f"Every image of {test.record.name} is also in {train.record.name}, so none is left to test on.")
+        raise UserError(
+            f"Every image of {test.record.name} is also in {train.record.name}, so none is left to test on."
+        )
     record = Record(f"{train.record.name} → {test.record.name}", positive=external.train.get(train.positive))
     return build(record, images[~shared]), int(shared.sum())

@@ -13,7 +13,7 @@ from core.jit import kernel
 
 SIDE = 128  # the least size to decode at
 _BYTES = 128
-_SIMILAR = 0.72
+_SIMILAR = 0.66
 _BANDS = 96
 _WINDOW = 64  # the most images of one bucket that each is compared with
 

@@ -107,7 +107,11 @@ def list_files(root: Path, masks: Path | None = None, allowed: Sequence[Path] | 
     for file in pictures:
         suffix = _MASK_NAME.search(file.key)
         named = suffix and (suffix[1] in _MASK_FOLDER or mask_key(file) in keys)
-        is_mask = named or in_mask_folder[file.folders] or (masks not in (None, root) and file.path.startswith(f"{masks}{os.sep}"))
+        is_mask = (
+            named
+            or in_mask_folder[file.folders]
+            or (masks not in (None, root) and file.path.startswith(f"{masks}{os.sep}"))
+        )
         (listing.masks if is_mask else listing.images).append(file)
     if not listing.images:  # the folders' names misled, as "images_and_masks" does
         listing.images = [file for file in listing.masks if not _MASK_NAME.search(file.key)]
@@ -145,7 +149,10 @@ def folder_meanings(images: Sequence[File]) -> tuple[list[str], list[str]]:
     """Read a class and a split from each image's folders. Either may be empty."""
     trees = {image.folders for image in images}
     splits = {tree: next((split for split in map(split_of, reversed(tree)) if split), "") for tree in trees}
-    names = {tree: [name for name in tree if not split_of(name) and not _PLAIN_FOLDER.fullmatch(words(name))] for tree in trees}
+    names = {
+        tree: [name for name in tree if not split_of(name) and not _PLAIN_FOLDER.fullmatch(words(name))]
+        for tree in trees
+    }
     named = [parts for parts in names.values() if parts]
     wrappers = len(os.path.commonprefix([parts[:-1] for parts in named]))  # type: ignore[arg-type]
     # Innermost names that recur in every branch are the classes (site/benign); otherwise the outermost are (benign/case7).

@@ -29,13 +29,17 @@ def _passing(error: BaseException) -> bool:
     return isinstance(error, httpx.TransportError)
 
 
-_retried = retry(retry=retry_if_exception(_passing), stop=stop_after_attempt(5), wait=wait_exponential(0.1), reraise=True)
+_retried = retry(
+    retry=retry_if_exception(_passing), stop=stop_after_attempt(5), wait=wait_exponential(0.1), reraise=True
+)
 
 
 @contextmanager
 def _client() -> Iterator[httpx.Client]:
     try:
-        with httpx.Client(base_url=os.environ.get("LESIONLAB_ISIC_API", API), timeout=20, follow_redirects=True) as client:
+        with httpx.Client(
+            base_url=os.environ.get("LESIONLAB_ISIC_API", API), timeout=20, follow_redirects=True
+        ) as client:
             yield client
     except (httpx.ConnectError, httpx.ConnectTimeout):
         raise UserError("The ISIC Archive cannot be reached. This computer seems to be offline.") from None

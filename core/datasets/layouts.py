@@ -26,7 +26,20 @@ LAYOUTS = (
 )
 
 ID_NAMES = {"id", "image", "image id", "image name", "isic id", "name", "file", "filename", "file name", "path", "img"}
-LABEL_WORDS = {"label", "labels", "class", "diagnosis", "dx", "category", "target", "malignant", "truth", "pathology", "diagnose", "diagnostic"}
+LABEL_WORDS = {
+    "label",
+    "labels",
+    "class",
+    "diagnosis",
+    "dx",
+    "category",
+    "target",
+    "malignant",
+    "truth",
+    "pathology",
+    "diagnose",
+    "diagnostic",
+}
 NOT_LABEL_WORDS = {"type", "date", "method", "confidence", "by"}
 LESION_NAMES = {"lesion id", "lesion", "lesionid", "lesion no", "lesion number", "group", "group id", "case", "case id"}
 PATIENT_NAMES = {"patient id", "patient", "patientid", "patient no", "patient number", "subject", "subject id"}

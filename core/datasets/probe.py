@@ -54,7 +54,9 @@ def probe(paths: tuple[str, str]) -> Probe:
 
 def unchanged(images: pd.DataFrame) -> list[bool]:
     """Tell for each image whether its file and its mask's still have the size and time that were recorded."""
-    rows = zip(*(images[name].tolist() for name in ("path", "bytes", "modified", "mask", "mask_bytes", "mask_modified")))
+    rows = zip(
+        *(images[name].tolist() for name in ("path", "bytes", "modified", "mask", "mask_bytes", "mask_modified"))
+    )
     return [stamp(row[0]) == row[1:3] and (not row[3] or stamp(row[3]) == row[4:]) for row in rows]
 
 
@@ -65,7 +67,9 @@ def _repeated_trees(images: pd.DataFrame) -> tuple[pd.Series, list[str]]:
     contents = entries.groupby(parts[0], sort=False).agg(frozenset)
     first = {content: folder for folder, content in reversed(list(contents.items()))}
     repeats = {folder: first[content] for folder, content in contents.items() if first[content] != folder}
-    notes = [f"{folder} repeats {original or 'the top folder'} and counts once." for folder, original in repeats.items()]
+    notes = [
+        f"{folder} repeats {original or 'the top folder'} and counts once." for folder, original in repeats.items()
+    ]
     return parts[0].isin(repeats), notes[:20] + [f"{len(notes) - 20} more folders repeat others."] * (len(notes) > 20)
 
 

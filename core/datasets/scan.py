@@ -21,6 +21,7 @@ class Found:
 
     images: pd.DataFrame
     available: list[str]  # the columns to choose from
+    id_choices: list[str]
     chosen: Columns
     problem: str = ""
     credit: str = ""
@@ -35,7 +36,9 @@ def _read(listing: Listing, source: Source, notes: list[str]) -> list[Table]:
         tables = read_tables(Path(source.labels), matcher, source.columns.id)
         if not tables:
             example = listing.images[0].filename
-            raise UserError(f"{Path(source.labels).name} needs a column that names the images, such as {example}, and a label.")
+            raise UserError(
+                f"{Path(source.labels).name} needs a column that names the images, such as {example}, and a label."
+            )
     for file in listing.tables:
         if file.path != source.labels:
             try:
@@ -79,7 +82,10 @@ def _labels(stacked: pd.Series, folders: pd.Series, ambiguous: set[int]) -> tupl
     filled = stacked[stacked != ""]
     filled = filled.map(one_spelling(filled))
     labels = filled[~filled.index.duplicated()].reindex(folders.index, fill_value="")
-    reasons = {i: "its row has no label" if i in stacked.index else "no table has a row for it" for i in labels.index[labels == ""]}
+    reasons = {
+        i: "its row has no label" if i in stacked.index else "no table has a row for it"
+        for i in labels.index[labels == ""]
+    }
     for i in set(filled.index[filled != labels[filled.index]]) | (ambiguous & set(filled.index)):
         values = sorted(set(filled.loc[[i]]))
         by_folder = [value for value in values if value.casefold() == tidy(folders[i]).casefold()]
@@ -94,7 +100,10 @@ def _labels(stacked: pd.Series, folders: pd.Series, ambiguous: set[int]) -> tupl
 def _ids(table: pd.DataFrame, column: str) -> pd.Series | str:
     if not column:
         return ""
-    plain = {value: "" if words(value) in NO_VALUE else spelled.casefold() for value, spelled in one_spelling(table[column]).items()}
+    plain = {
+        value: "" if words(value) in NO_VALUE else spelled.casefold()
+        for value, spelled in one_spelling(table[column]).items()
+    }
     return table[column].map(plain)
 
 
@@ -111,7 +120,9 @@ def _splits(values: pd.Series, notes: list[str]) -> pd.Series | str:
 
 
 def _credit(listing: Listing, table: pd.DataFrame) -> str:
-    lines = [value for name in table if words(name) in ("attribution", "copyright license") for value in table[name].unique()]
+    lines = [
+        value for name in table if words(name) in ("attribution", "copyright license") for value in table[name].unique()
+    ]
     for file in listing.credits:
         with Path(file.path).open(encoding="utf-8-sig", errors="replace") as text:
             lines.append(f"{file.filename}: {tidy(text.readline(300))}")
@@ -140,16 +151,31 @@ def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> F
     else:
         candidates = [columns.named(wanted.label, list(offered), "label")]
     label = candidates[0] if len(candidates) == 1 else ""
-    lesion, patient = (columns.first_named(table.drop(columns=label, errors="ignore"), names) for names in (layouts.LESION_NAMES, layouts.PATIENT_NAMES))
-    if wanted.group is not None and (group := columns.named(wanted.group, list(offered), "group")) != (lesion or patient):
+    lesion, patient = (
+        columns.first_named(table.drop(columns=label, errors="ignore"), names)
+        for names in (layouts.LESION_NAMES, layouts.PATIENT_NAMES)
+    )
+    if wanted.group is not None and (group := columns.named(wanted.group, list(offered), "group")) != (
+        lesion or patient
+    ):
         lesion, patient = group, ""
     split = columns.split_column(table) or (FOLDER_SPLIT if folder_splits.nunique() > 1 else "")
     if wanted.split is not None:
         split = columns.named(wanted.split, list(offered), "split")
 
-    images = pd.DataFrame({"name": [file.name for file in listing.images], "path": [file.path for file in listing.images]})
+    images = pd.DataFrame(
+        {"name": [file.name for file in listing.images], "path": [file.path for file in listing.images]}
+    )
     chosen = Columns(tables[0].id_column if tables else "", label, lesion or patient, split)
-    found = Found(images, list(offered), chosen, credit=_credit(listing, table), skipped=listing.skipped, notes=notes)
+    found = Found(
+        images,
+        list(offered),
+        [name for each in tables for name in each.rows if name != CLASS],
+        chosen,
+        credit=_credit(listing, table),
+        skipped=listing.skipped,
+        notes=notes,
+    )
     if not label:
         found.problem = (
             f"Several columns could be the label: {', '.join(candidates)}. Choose one (--label-column)."

@@ -71,7 +71,9 @@ def _grids(path: Path) -> list[Grid]:
             with zipfile.ZipFile(path) as book:
                 if sum(entry.file_size for entry in book.infolist()) > MAX_TABLE_BYTES:
                     raise UserError(f"{path.name} unpacks to more than the limit of {MAX_TABLE_BYTES >> 20} MB.")
-            sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl")
+            sheets = pd.read_excel(
+                path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl"
+            )
             return [sheet.fillna("").to_numpy().tolist() for sheet in sheets.values()]
         text = path.read_text("utf-8-sig")
 
@@ -117,7 +119,11 @@ def _id_column(grid: Grid, matcher: Matcher, wanted: str | None) -> int:
         distinct = set(cells)
         # A full pass is spared where a spread of the values names no image and the column is large.
         promising = len(distinct) < 2000 or not layouts.ID_NAMES.isdisjoint(top) or any(map(matcher.find, cells[::7]))
-        return named, len({i for cell in distinct for i in matcher.find(cell)}) if promising else 0, not layouts.ID_NAMES.isdisjoint(top)
+        return (
+            named,
+            len({i for cell in distinct for i in matcher.find(cell)}) if promising else 0,
+            not layouts.ID_NAMES.isdisjoint(top),
+        )
 
     return max(range(len(grid[0])), key=merit)
 
@@ -140,7 +146,13 @@ def _table(name: str, raw: Grid, matcher: Matcher, id_column: str | None) -> Tab
         names.append(f"column {i + 1}" if not title else f"{title} ({i + 1})" if title in names else title)
     positions, rows, ambiguous = [], [], set()
     for at in range(start, len(grid)):
-        if matches[at] and (any(grid[at][expected:]) or any("\n" in cell and matcher.find(re.split(r"[,;\t]", cell.split("\n")[1])[0]) for cell in raw[lines[at] - 1])):
+        if matches[at] and (
+            any(grid[at][expected:])
+            or any(
+                "\n" in cell and matcher.find(re.split(r"[,;\t]", cell.split("\n")[1])[0])
+                for cell in raw[lines[at] - 1]
+            )
+        ):
             raise UserError(f"Row {lines[at]} of {name} does not fit the header. Check its separators and quotes.")
         positions += matches[at]
         rows += [grid[at]] * len(matches[at])
@@ -148,7 +160,9 @@ def _table(name: str, raw: Grid, matcher: Matcher, id_column: str | None) -> Tab
             ambiguous.update(matches[at])
     frame = pd.DataFrame(rows, positions, names, dtype=str)
     filled = [name for name, title in zip(names, titles) if title or (frame[name] != "").any()]
-    missing = sum(bool(row[column]) and sum(map(bool, row)) > 1 and not found for row, found in zip(grid[start:], matches[start:]))
+    missing = sum(
+        bool(row[column]) and sum(map(bool, row)) > 1 and not found for row, found in zip(grid[start:], matches[start:])
+    )
     return Table(name, names[column], frame[filled], missing, ambiguous)
 
 

@@ -47,7 +47,9 @@ def unzip(path: Path, folder: Path, progress: Progress, largest: int | None = MA
         entries = archive.infolist()
         total = sum(entry.file_size for entry in entries)
         if len(entries) > MAX_FILES or total > MAX_ARCHIVE_BYTES:
-            raise UserError(f"{path.name} is past the limit of {MAX_FILES:,} files and {MAX_ARCHIVE_BYTES >> 30} GB unpacked.")
+            raise UserError(
+                f"{path.name} is past the limit of {MAX_FILES:,} files and {MAX_ARCHIVE_BYTES >> 30} GB unpacked."
+            )
         for entry in entries:
             safe_parts(entry.filename)
             if stat.S_ISLNK(entry.external_attr >> 16):
@@ -70,7 +72,13 @@ def _write_arrays(parts: Iterable[tuple[str, np.ndarray, np.ndarray]], folder: P
     rows: list[tuple[str, str, str]] = []
     for split, images, labels in parts:
         pictures = images.ndim == 3 or (images.ndim == 4 and images.shape[3] == 3)
-        if not pictures or images.dtype.kind not in "iuf" or images.min() < 0 or images.max() > 255 or (images.dtype != np.uint8 and (images % 1).any()):
+        if (
+            not pictures
+            or images.dtype.kind not in "iuf"
+            or images.min() < 0
+            or images.max() > 255
+            or (images.dtype != np.uint8 and (images % 1).any())
+        ):
             raise UserError("The images must be gray or RGB, with whole numbers from 0 to 255.")
         if labels.size != len(images) or len(rows) + len(images) > MAX_FILES:
             raise UserError(f"Each image needs exactly one label, and the limit is {MAX_FILES:,} images.")
@@ -102,7 +110,9 @@ def _hmnist(path: Path, folder: Path, progress: Progress) -> None:
     planes = 3 if math.isqrt(width // 3) ** 2 * 3 == width else 1
     side = math.isqrt(width // planes)
     if "label" not in header or width < 64 or side * side * planes != width:
-        raise UserError(f"{path.name} is not a table of pixels with a label column. Import the folder of images instead.")
+        raise UserError(
+            f"{path.name} is not a table of pixels with a label column. Import the folder of images instead."
+        )
     table = pd.read_csv(path, sep=separator, converters={"label": str}, encoding="utf-8-sig")
     pixels = table.drop(columns="label").to_numpy().reshape(len(table), side, side, *[3] * (planes == 3))
     _write_arrays([("", pixels, table["label"].to_numpy())], folder, progress)
@@ -125,7 +135,9 @@ def as_folder(path: Path, imports: Path, progress: Progress) -> Path:
             with filling(folder) as scratch:
                 _UNPACKERS[path.suffix.casefold()](path, scratch, progress)
         except UnicodeDecodeError:
-            raise UserError(f"The text or file names in {path.name} are not UTF-8. Unpack it and import the folder.") from None
+            raise UserError(
+                f"The text or file names in {path.name} are not UTF-8. Unpack it and import the folder."
+            ) from None
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, KeyError) as error:
             raise UserError(f"{path.name} cannot be unpacked: {error}") from None
     return folder

@@ -28,7 +28,16 @@ NO_VALUE = {"", "na", "n a", "nan", "null", "none", "unknown"}
 PATIENT_COLUMNS = {
     "age": ("age", "age approx", "age years", "patient age"),
     "sex": ("sex", "gender"),
-    "site": ("localization", "localisation", "site", "body site", "location", "anatom site general", "anatom site general challenge", "anatom site 1"),
+    "site": (
+        "localization",
+        "localisation",
+        "site",
+        "body site",
+        "location",
+        "anatom site general",
+        "anatom site general challenge",
+        "anatom site 1",
+    ),
 }
 
 
@@ -48,7 +57,9 @@ def one_spelling(labels: Iterable[str]) -> dict[str, str]:
     """Map labels that differ only in case, or as 1 does from 1.0, to their most common spelling."""
     counts = Counter(labels)
     plain = {label: re.sub(r"^(-?\d+)[.,]0+$", r"\1", tidy(label)) for label in counts}
-    chosen = {plain[label].casefold(): plain[label] for label in sorted(counts, key=lambda label: (counts[label], label))}
+    chosen = {
+        plain[label].casefold(): plain[label] for label in sorted(counts, key=lambda label: (counts[label], label))
+    }
     return {label: chosen[plain[label].casefold()] for label in counts}
 
 
@@ -72,6 +83,12 @@ def positive_class(counts: Mapping[str, int]) -> str:
 
     def rank(label: str) -> tuple[bool, bool, bool, int, str]:
         malignancy = malignancy_of(label)
-        return diagnosis_of(label) != "melanoma", malignancy != "malignant", malignancy == "benign", counts[label], label
+        return (
+            diagnosis_of(label) != "melanoma",
+            malignancy != "malignant",
+            malignancy == "benign",
+            counts[label],
+            label,
+        )
 
     return min(counts, key=rank)

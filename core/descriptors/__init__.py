@@ -45,7 +45,11 @@ DESCRIPTORS: dict[str, Descriptor] = {
 }
 # Named hybrids that bring their own channels: title, meaning, and each part with its channel.
 UNIONS: dict[str, tuple[str, str, list[tuple[str, str | None]]]] = {
-    "tcs": ("TCS", "Paper B's 93 texture, color and shape features.", [("glcm", "gray.gray"), ("moments", None), ("shape", None)]),
+    "tcs": (
+        "TCS",
+        "Paper B's 93 texture, color and shape features.",
+        [("glcm", "gray.gray"), ("moments", None), ("shape", None)],
+    ),
 }
 CHOICES = [name for name, descriptor in DESCRIPTORS.items() if descriptor.listed] + list(UNIONS)
 

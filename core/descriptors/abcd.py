@@ -46,8 +46,12 @@ def abcd(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
     # Unroll the lesion around its centre, out to 1.5 times its radius.
     reach = 1.5 * np.sqrt(area / np.pi) * (np.arange(_RINGS, dtype=np.float32) + 0.5) / _RINGS
     angles = np.arange(_ANGLES) * 2 * np.pi / _ANGLES
-    x, y = ((middle + np.outer(wave(angles), reach)).astype(np.float32) for middle, wave in zip(centre, (np.cos, np.sin)))
-    polar = cv2.remap(np.dstack([lab, 40 * inside.astype(np.float32)]), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    x, y = (
+        (middle + np.outer(wave(angles), reach)).astype(np.float32) for middle, wave in zip(centre, (np.cos, np.sin))
+    )
+    polar = cv2.remap(
+        np.dstack([lab, 40 * inside.astype(np.float32)]), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
     rings = polar[..., :3].reshape(_ANGLES, 6, -1, 3)
     profile = rings.mean((0, 2))
     steepest = np.log(np.diff(polar[:, _RINGS // 3 :, 0]).max(1).clip(0) + 1)
@@ -76,20 +80,36 @@ ABCD = Descriptor(
     about="Asymmetry, border, colors and diameter, as in the dermatologists' rule.",
     features=[
         *(
-            Feature(f"{what} asymmetry about {axis}", f"How much the {what} differs when mirrored about {axis}", "Asymmetry")
+            Feature(
+                f"{what} asymmetry about {axis}", f"How much the {what} differs when mirrored about {axis}", "Asymmetry"
+            )
             for what in (*_LAB, "outline")
             for axis in _AXES
         ),
         Feature("width over length", "1 for a round lesion, less for a long one", "Border"),
         Feature("solidity", "Share of its convex hull that the lesion fills", "Border"),
         Feature("border length", "Length of the outline for the lesion's size", "Border"),
-        *(Feature(f"{part} border", f"How abruptly pigment ends at the {part} part", "Border") for part in ("softest", "median", "sharpest")),
+        *(
+            Feature(f"{part} border", f"How abruptly pigment ends at the {part} part", "Border")
+            for part in ("softest", "median", "sharpest")
+        ),
         Feature("uneven border", "How much the border's abruptness varies around the lesion", "Border"),
         *(Feature(f"{name} share", f"How much of the lesion is {name}", "Color") for name in _COLORS),
         Feature("number of colors", "Colors that cover over 5% of the lesion", "Color"),
-        *(Feature(f"{rank} color spread", f"Spread along the {rank} direction in which color varies", "Color") for rank in ("third", "second", "first")),
-        *(Feature(f"ring {i} {what}", f"The {what} of ring {i} of 6 from the centre, against the outermost", "Color") for what in _LAB for i in range(1, 6)),
-        *(Feature(f"ring {i} {what} spread", f"How much the {what} varies around ring {i} of 6", "Color") for what in _LAB for i in range(1, 7)),
+        *(
+            Feature(f"{rank} color spread", f"Spread along the {rank} direction in which color varies", "Color")
+            for rank in ("third", "second", "first")
+        ),
+        *(
+            Feature(f"ring {i} {what}", f"The {what} of ring {i} of 6 from the centre, against the outermost", "Color")
+            for what in _LAB
+            for i in range(1, 6)
+        ),
+        *(
+            Feature(f"ring {i} {what} spread", f"How much the {what} varies around ring {i} of 6", "Color")
+            for what in _LAB
+            for i in range(1, 7)
+        ),
         Feature("area", "Share of the image that the lesion covers, on a log scale", "Diameter"),
         Feature("diameter", "The lesion's length as a share of the image's", "Diameter"),
     ],

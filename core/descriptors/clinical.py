@@ -24,10 +24,13 @@ def encode(metadata: pd.DataFrame) -> np.ndarray:
     if not found:
         raise UserError("The clinical block needs an age, sex or site, and none is given.")
     age, sex, site = (
-        metadata[found[role]].str.lower() if role in found else pd.Series("", metadata.index, str) for role in PATIENT_COLUMNS
+        metadata[found[role]].str.lower() if role in found else pd.Series("", metadata.index, str)
+        for role in PATIENT_COLUMNS
     )
     years = pd.to_numeric(age.str.replace(",", "."), errors="coerce")
-    flags = [column.str.contains(pattern) for column, kinds in ((sex, SEXES), (site, SITES)) for pattern in kinds.values()]
+    flags = [
+        column.str.contains(pattern) for column, kinds in ((sex, SEXES), (site, SITES)) for pattern in kinds.values()
+    ]
     return np.stack([years.where(years.between(0, 120), _USUAL_AGE), *flags], 1, dtype=np.float32)
 
 

@@ -13,7 +13,12 @@ _LIGHT = ("much darker", "darker", "as light", "lighter", "much lighter")
 _RED, _YELLOW = ("greener", "as red", "redder"), ("bluer", "as yellow", "yellower")
 _STEPS = (np.arange(256) - 128) / 8  # differences are held in eighths of a level
 _TABLE = np.stack(
-    [9 * np.digitize(_STEPS, (-6, -1.5, 1.5, 6)), 3 * np.digitize(_STEPS, (-0.6, 0.6)), np.digitize(_STEPS, (-0.6, 0.6))], -1
+    [
+        9 * np.digitize(_STEPS, (-6, -1.5, 1.5, 6)),
+        3 * np.digitize(_STEPS, (-0.6, 0.6)),
+        np.digitize(_STEPS, (-0.6, 0.6)),
+    ],
+    -1,
 ).astype(np.uint8)[None]
 
 

@@ -30,7 +30,11 @@ PALETTE = Descriptor(
     title="Palette",
     about="Joint Lab histograms of the core, the rim and the skin, measured from the skin's own color.",
     features=[
-        Feature(f"{zone} L {light}, a {red}, b {yellow}", f"Share of the {zone} whose Lab color differs so from the skin's", "Color")
+        Feature(
+            f"{zone} L {light}, a {red}, b {yellow}",
+            f"Share of the {zone} whose Lab color differs so from the skin's",
+            "Color",
+        )
         for zone in ("core", "rim", "skin")
         for light, red, yellow in product(*map(_ranges, _EDGES))
     ],

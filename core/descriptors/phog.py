@@ -135,13 +135,17 @@ def _bins(channel: np.ndarray) -> np.ndarray:
     return bins
 
 
-_CELLS = ["the whole image"] + [f"row {i + 1}, column {j + 1} of {n} × {n}" for n in (2, 4) for j, i in np.ndindex(n, n)]
+_CELLS = ["the whole image"] + [
+    f"row {i + 1}, column {j + 1} of {n} × {n}" for n in (2, 4) for j, i in np.ndindex(n, n)
+]
 
 PHOG = Descriptor(
     title="PHOG",
     about="Pyramid of Histograms of Oriented Gradients: which way the edges run, in each part of the image.",
     features=[
-        Feature(f"cell {i} at {angle}°", f"Edges with a gradient of {angle}° to {angle + 45}° in {cell}", angle=f"{angle}°")
+        Feature(
+            f"cell {i} at {angle}°", f"Edges with a gradient of {angle}° to {angle + 45}° in {cell}", angle=f"{angle}°"
+        )
         for i, cell in enumerate(_CELLS)
         for angle in range(-180, 180, 45)
     ],

@@ -31,7 +31,10 @@ def _codes(level: np.ndarray) -> np.ndarray:
 def rilbp(channel: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
     sides = np.zeros_like(channel) if mask is None else 1 - mask
     counts = np.array(
-        [histograms(_codes(level), nearest(sides, level.shape)[1:-1, 1:-1], _BINS, 2) for level in pyramid(channel, _SCALES)]
+        [
+            histograms(_codes(level), nearest(sides, level.shape)[1:-1, 1:-1], _BINS, 2)
+            for level in pyramid(channel, _SCALES)
+        ]
     )
     return (counts / counts.sum(2, keepdims=True)).ravel()
 
@@ -40,7 +43,10 @@ RILBP = Descriptor(
     title="Multi-scale LBP",
     about="Rotation-invariant LBP with local contrast, at four scales, in the lesion and in the skin.",
     features=[
-        Feature(f"{side} 1/{2**scale} kind {k} contrast {step}+", f"Share of the {side} that shows {kind}, at 1/{2**scale} size")
+        Feature(
+            f"{side} 1/{2**scale} kind {k} contrast {step}+",
+            f"Share of the {side} that shows {kind}, at 1/{2**scale} size",
+        )
         for scale in range(_SCALES)
         for side in SIDES
         for step in (0, *_STEPS)

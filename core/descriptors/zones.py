@@ -25,7 +25,12 @@ def zones(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
 
 def _features(zone_names: tuple[str, ...], shares: np.ndarray, against: str) -> list[Feature]:
     return [
-        Feature(f"{zone} {channel} {share:.0%}{against}", f"The {share:.0%} quantile of the {zone}'s {channel}{against}", "Color", channel)
+        Feature(
+            f"{zone} {channel} {share:.0%}{against}",
+            f"The {share:.0%} quantile of the {zone}'s {channel}{against}",
+            "Color",
+            channel,
+        )
         for channel in _CHANNELS
         for zone in zone_names
         for share in shares

@@ -23,9 +23,7 @@ COLOR_SPACES = {
     "lab": ColorSpace("Lab", "Lightness, green to red, blue to yellow.", cv2.COLOR_RGB2Lab, {"L": 0, "a": 1, "b": 2}),
     "ycbcr": ColorSpace("YCbCr", "Luma, blue and red difference.", cv2.COLOR_RGB2YCrCb, {"Y": 0, "Cb": 2, "Cr": 1}),
 }
-CHANNEL_TITLES = {
-    f"{name}.{title.lower()}": title for name, space in COLOR_SPACES.items() for title in space.channels
-}
+CHANNEL_TITLES = {f"{name}.{title.lower()}": title for name, space in COLOR_SPACES.items() for title in space.channels}
 
 
 def channels_of(choice: str) -> list[str]:

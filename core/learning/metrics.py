@@ -7,6 +7,7 @@ averages of one class against the rest.
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from core.jit import kernel
 
@@ -139,3 +140,18 @@ def by_fold(predictions: Predictions, y: np.ndarray, positive: int) -> np.ndarra
         return np.hstack(
             [_weighted(ones, np.zeros(at.sum(), np.int64), truth[at], predictions.scores[at], positive) for at in folds]
         )
+
+
+def threshold_sweep(scores: np.ndarray, positive: np.ndarray) -> pd.DataFrame:
+    """Score the rule `scores >= threshold` at each distinct score, from the highest down."""
+    order = np.argsort(-scores, kind="stable")
+    last = np.r_[np.flatnonzero(np.diff(scores[order])), len(order) - 1]
+    hits, called = positive[order].cumsum()[last], last + 1
+    return pd.DataFrame(
+        {
+            "threshold": scores[order][last],
+            "sensitivity": hits / max(positive.sum(), 1),
+            "specificity": 1 - (called - hits) / max((~positive).sum(), 1),
+            "precision": hits / called,
+        }
+    )

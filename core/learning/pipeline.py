@@ -71,7 +71,9 @@ class Learner:
     def fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray, ranks: np.ndarray | None = None) -> Self:
         """Fit on training rows. With `ranks`, from `rankings` on the same rows, keep only the best features."""
         self.present_, y = np.unique(y, return_inverse=True)
-        counts = [x.shape[1]] if ranks is None else [self.settings.keep] if self.settings.keep else shortlist(x.shape[1])
+        counts = (
+            [x.shape[1]] if ranks is None else [self.settings.keep] if self.settings.keep else shortlist(x.shape[1])
+        )
         count, candidates, held_out = counts[0], self._candidates(), None
         if len(counts) > 1:
             trials = self._inner_scores(x, y, groups, ranks, [(n, self.params) for n in counts])
@@ -97,7 +99,9 @@ class Learner:
         space = {key: p.search for key, p in classifiers.kind_of(self.classifier).parameters.items() if p.search}
         if self.settings.trials < 2:
             return [self.params]
-        grid = [classifiers.resolve(self.classifier, self.params | dict(zip(space, v))) for v in product(*space.values())]
+        grid = [
+            classifiers.resolve(self.classifier, self.params | dict(zip(space, v))) for v in product(*space.values())
+        ]
         drawn = [grid[i] for i in np.random.default_rng(self.settings.seed).permutation(len(grid))]
         return [self.params, *(params for params in drawn if params != self.params)][: self.settings.trials]
 
@@ -107,7 +111,12 @@ class Learner:
         return self._build(params).fit(z, y, class_weights(y) if self.settings.balance == "weights" else None)
 
     def _inner_scores(
-        self, x: np.ndarray, y: np.ndarray, groups: np.ndarray, ranks: np.ndarray | None, trials: list[tuple[int, Params]]
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray,
+        ranks: np.ndarray | None,
+        trials: list[tuple[int, Params]],
     ) -> np.ndarray:
         """Return out-of-fold scores, (trials, rows, classes), for each number of features and parameter set."""
         scores = np.zeros((len(trials), len(y), len(self.present_)))

@@ -37,7 +37,9 @@ def _subtract_outer(matrix: np.ndarray, vector: np.ndarray, gain: float, d: int)
 
 
 @kernel
-def _step_length(w: np.ndarray, direction: np.ndarray, slack: np.ndarray, change: np.ndarray, cost: np.ndarray) -> float:
+def _step_length(
+    w: np.ndarray, direction: np.ndarray, slack: np.ndarray, change: np.ndarray, cost: np.ndarray
+) -> float:
     """Minimise the piecewise quadratic objective along a direction."""
     t, low, high = 1.0, 0.0, np.inf
     base, bend = (w * direction).sum(), (direction * direction).sum()
@@ -121,7 +123,9 @@ def _wide_fit(x: np.ndarray, signs: np.ndarray, cost: np.ndarray, start: np.ndar
         gradient = w - (cost * signs * slack).astype(np.float32) @ x
         return (np.square(flat).sum() + (cost * slack**2).sum()) / 2, gradient.ravel()
 
-    return minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 25}).x.reshape(start.shape)
+    return minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 25}).x.reshape(
+        start.shape
+    )
 
 
 def rank_features(x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> np.ndarray:

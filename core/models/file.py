@@ -43,7 +43,11 @@ def _try_out(model: Model) -> None:
     strange = familiarity.strangeness(arrays, np.zeros((1, len(familiarity.BLOCK.descriptor.features))))
     rows = {len(arrays[name]) for name in ("labels", "held_out", "map.points", "digests")}
     classes = {p.shape[1], arrays["held_out"].shape[1], len(set(manifest.classes)), arrays["labels"].max() + 1}
-    if len(rows) > 1 or len(classes) > 1 or not np.isfinite([*p[0], *strange, model.decide(p)[0], model.positive]).all():
+    if (
+        len(rows) > 1
+        or len(classes) > 1
+        or not np.isfinite([*p[0], *strange, model.decide(p)[0], model.positive]).all()
+    ):
         raise ValueError("the arrays disagree")
 
 
@@ -52,7 +56,9 @@ def loads(data: bytes) -> Model:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             manifest = read_manifest(archive)
             names = [name for name in archive.namelist() if name != _MANIFEST]
-            arrays = {name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names}
+            arrays = {
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names
+            }
         if study_of(manifest.recipe, Protocol()).recipes() != [manifest.recipe]:
             raise ValueError("no study makes this recipe")
         if [block.key for block in blocks_of(manifest.recipe)] != manifest.blocks:

@@ -11,7 +11,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from core.descriptors import clinical
-from core.learning import calibration
+from core.keys import digest_bytes
+from core.learning import calibration, metrics
 from core.models import familiarity
 from core.study.blocks import Picture, blocks_of
 from core.study.fitting import learner_for, matrix
@@ -35,7 +36,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     dataset: str
     synthetic: bool
     images: int
-    scores: dict[str, dict[str, float | None]]  # how it was measured -> metric -> value
+    validation: str  # how its out-of-fold scores were made
     blocks: list[str]  # the keys of its feature blocks, which change when the code that shapes them does
 
 
@@ -47,7 +48,12 @@ class Answer(msgspec.Struct, frozen=True):
 
 def parts_of(learner: "Learner", calibrator: "Logistic") -> dict[str, object]:
     """Name every object that holds fitted arrays."""
-    parts = {"learner": learner, "scaler": learner.scaler, "classifier": learner.model, "thresholds": learner.thresholds}
+    parts = {
+        "learner": learner,
+        "scaler": learner.scaler,
+        "classifier": learner.model,
+        "thresholds": learner.thresholds,
+    }
     return {name: part for name, part in (parts | {"calibrator": calibrator}).items() if part}
 
 
@@ -93,7 +99,9 @@ class Model:
         """Name a class for each row: by the threshold if there is one, and otherwise the likeliest."""
         weighted = probabilities * self.arrays["decision_weights"]
         if self.manifest.threshold is not None:
-            weighted[:, self.positive] = np.where(probabilities[:, self.positive] >= self.manifest.threshold, np.inf, -1)
+            weighted[:, self.positive] = np.where(
+                probabilities[:, self.positive] >= self.manifest.threshold, np.inf, -1
+            )
         return weighted.argmax(1)
 
     def with_sensitivity(self, target: float | None) -> "Model":
@@ -101,6 +109,34 @@ class Model:
         scores, positives = self.arrays["held_out"][:, self.positive], self.arrays["labels"] == self.positive
         threshold = None if target is None else calibration.threshold_for(scores, positives, target)
         return Model(msgspec.structs.replace(self.manifest, threshold=threshold), self.arrays)
+
+    def _measured(self, probabilities: np.ndarray, y: np.ndarray) -> dict[str, float]:
+        rows, none = np.arange(len(y)), np.zeros(len(y), int)
+        decided, ranked = (
+            dict(
+                zip(
+                    metrics.METRICS,
+                    metrics.by_fold(metrics.Predictions(rows, none, none, scores), y, self.positive)[:, 0].tolist(),
+                )
+            )
+            for scores in (np.eye(probabilities.shape[1])[self.decide(probabilities)], probabilities)
+        )
+        return decided | {
+            "auc": ranked["auc"],
+            "calibration_error": calibration.calibration_error(probabilities, y, self.positive),
+        }
+
+    def scores(self) -> dict[str, dict[str, float]]:
+        """Score the model's own decisions, at its present threshold, on each set of rows that it was not fitted on."""
+        found = {self.manifest.validation: self._measured(self.arrays["held_out"], self.arrays["labels"])}
+        if "test.labels" in self.arrays:
+            found["The dataset's own test set"] = self._measured(
+                self.arrays["test.probabilities"], self.arrays["test.labels"]
+            )
+        return found
+
+    def trained_on(self, data: bytes) -> bool:
+        return digest_bytes(data).encode() in self.arrays["digests"]
 
     def answer(self, picture: Picture, blocks: Sequence[np.ndarray]) -> Answer:
         p, classes = self.probabilities(blocks), self.manifest.classes

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from core.learning.calibration import tamed
+from core.learning.projection import principal_axes
 from core.models import familiarity
 from core.models.model import Arrays, parts_of
 from core.study.fitting import lean, learner_for, matrix
@@ -15,14 +16,17 @@ _MAP_WIDTH = 24  # too few numbers to rebuild an image from, and enough to find 
 
 
 def fit_model(
-    recipe: Recipe, blocks: Sequence[np.ndarray], appearance: np.ndarray, y: np.ndarray, groups: np.ndarray, held_out: np.ndarray
+    recipe: Recipe,
+    blocks: Sequence[np.ndarray],
+    appearance: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    held_out: np.ndarray,
 ) -> Arrays:
     """Fit on all the given rows, and calibrate on `held_out`, their scores from cross-validation.
 
     The calibration is unweighted, so probabilities follow the training classes' shares whatever the balancing.
     """
-    from sklearn.utils.extmath import randomized_svd
-
     from core.learning.classifiers.simple import Logistic
     from core.learning.pipeline import rankings
 
@@ -33,7 +37,7 @@ def fit_model(
         calibrator = Logistic(C=3.0).fit(tamed(held_out), y)
         z = learner.embedding(x)
         centre = z.mean(0)
-        axes = randomized_svd(z - centre, min(_MAP_WIDTH, *z.shape), random_state=0)[2].T
+        axes = principal_axes(z - centre, _MAP_WIDTH)
     fitted = {
         f"{name}.{attribute}": np.asarray(value)
         for name, part in parts_of(learner, calibrator).items()

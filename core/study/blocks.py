@@ -44,7 +44,9 @@ class Block(NamedTuple):
         """Digest all that shapes the values, and nothing else."""
         version, masks = self.descriptor.version, self.preparation.masks if self.segmented else "auto"
         preparation = replace(self.preparation, masks=masks, lesion_only=self.masked)
-        return digest(self.name, self.channel, preparation, prepare.VERSION, version() if callable(version) else version)
+        return digest(
+            self.name, self.channel, preparation, prepare.VERSION, version() if callable(version) else version
+        )
 
     @property
     def features(self) -> list[Feature]:
@@ -79,7 +81,9 @@ def blocks_of(recipe: Recipe) -> list[Block]:
 
 
 def layout_of(recipe: Recipe) -> list[Span]:
-    return [Span(b.name, len(b.descriptor.features), b.descriptor.histogram, b.descriptor.weight) for b in blocks_of(recipe)]
+    return [
+        Span(b.name, len(b.descriptor.features), b.descriptor.histogram, b.descriptor.weight) for b in blocks_of(recipe)
+    ]
 
 
 def features_of(blocks: Iterable[Block]) -> list[Feature]:
@@ -114,8 +118,8 @@ class Files(NamedTuple):
     mask_digest: str
 
     def load(self, with_mask: bool = True) -> Picture:
-        data = _unchanged(self.path, self.digest)
-        mask = decode_mask(_unchanged(self.mask, self.mask_digest), data) if with_mask and self.mask else None
+        data = verified(self.path, self.digest)
+        mask = decode_mask(verified(self.mask, self.mask_digest), data) if with_mask and self.mask else None
         return Picture(decode(data), mask)
 
 
@@ -123,7 +127,7 @@ def files_of(images: pd.DataFrame) -> list[Files]:
     return list(map(Files, *(images[name].tolist() for name in Files._fields)))
 
 
-def _unchanged(path: str, expected: str) -> bytes:
+def verified(path: str, expected: str) -> bytes:
     try:
         data = read(path)
     except BadImage:

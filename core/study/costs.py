@@ -41,7 +41,10 @@ def block_seconds(block: Block, images: pd.DataFrame) -> np.ndarray:
 def preparation_seconds(blocks: Sequence[Block], images: pd.DataFrame) -> np.ndarray:
     seconds = 2e-4 + _DECODE * (images["height"] * images["width"]).to_numpy()
     for p in {block.preparation for block in blocks}:
-        steps, segmented = p.hair + p.denoise + p.sharpen + p.constancy, any(b.segmented for b in blocks if b.preparation == p)
+        steps, segmented = (
+            p.hair + p.denoise + p.sharpen + p.constancy,
+            any(b.segmented for b in blocks if b.preparation == p),
+        )
         seconds = seconds + _CLEAN * steps * _working_pixels(p, images) + _SEGMENT * segmented
     return seconds
 
@@ -58,9 +61,13 @@ def fit_cost(recipe: Recipe, counts: np.ndarray) -> Cost:
     memory = 4.0 * width * (2 * given + 1.5 * rows) + spanned**2 * (12 if kind.kernel_rows else 4)
     instead = "Use logistic or xgboost, a smaller descriptor, or a view with a sample of the images."
     if spanned > MAX_KERNEL_ROWS:
-        raise UserError(f"{kind.title} would need a kernel matrix of {spanned:,} rows, past the limit of {MAX_KERNEL_ROWS:,}. {instead}")
+        raise UserError(
+            f"{kind.title} would need a kernel matrix of {spanned:,} rows, past the limit of {MAX_KERNEL_ROWS:,}. {instead}"
+        )
     if memory > 0.8 * MEMORY:
-        raise UserError(f"This cell needs about {memory / 2**30:.0f} GB of memory, of {MEMORY / 2**30:.0f} GB in all. {instead}")
+        raise UserError(
+            f"This cell needs about {memory / 2**30:.0f} GB of memory, of {MEMORY / 2**30:.0f} GB in all. {instead}"
+        )
     widths = [width]
     if recipe.selection:
         widths = [learning.keep] if learning.keep else [width, *shortlist(width) * learning.inner_folds]

@@ -49,7 +49,9 @@ class Extraction:
 
         def flush() -> None:
             names, parts = list(self.blocks), {i: list(zip(*held.pop(i))) for i in list(held)}
-            self.features.write([(names[i], np.concatenate(ids).tolist(), np.vstack(values)) for i, (ids, values) in parts.items()])
+            self.features.write(
+                [(names[i], np.concatenate(ids).tolist(), np.vstack(values)) for i, (ids, values) in parts.items()]
+            )
 
         job.text = f"Describing {len(rows):,} images"
         try:

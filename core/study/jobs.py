@@ -16,7 +16,8 @@ class Job:
     def __init__(self, key: str = "", title: str = "", who: str = "") -> None:
         self.key, self.title, self.who = key, title, who
         self.state: Literal["running", "done", "failed", "cancelled"] = "running"
-        self.text, self.error, self.result = "Starting", "", None
+        self.text, self.error = "Starting", ""
+        self.result: Any = None
         self.total = self.done = 0.0
         self.started = time.monotonic()
         self.cancelled = False
@@ -56,7 +57,11 @@ class Job:
 
         def report(done: int, total: int) -> None:
             self.check()
-            self.text, self.done, self.total = f"{text}: {done:,} of {total:,}", done * seconds_each, total * seconds_each
+            self.text, self.done, self.total = (
+                f"{text}: {done:,} of {total:,}",
+                done * seconds_each,
+                total * seconds_each,
+            )
 
         return report
 

@@ -39,10 +39,15 @@ def leaky_scores(
         if protocol == "selection-first":
             learning = replace(recipe.learning, keep=recipe.learning.keep or _KEEP)
             recipe = replace(recipe, selection="rfe", learning=learning)
-            ranks = np.repeat(rankings(x, y, groups, replace(learning, trials=0, threshold="default")), learning.inner_folds + 1, 0)
+            ranks = np.repeat(
+                rankings(x, y, groups, replace(learning, trials=0, threshold="default")), learning.inner_folds + 1, 0
+            )
         elif recipe.selection:
             ranks = rankings(x[train], y[train], groups[train], recipe.learning)
         x, held_out = x[train], x[test]
         learner = learner_for(recipe, int(y.max()) + 1).fit(x, y[train], groups[train], ranks)
         predicted = learner.decision_function(held_out).argmax(1)
-    return {"accuracy": float(np.mean(predicted == y[test])), "balanced_accuracy": balanced_accuracy(y[test], predicted)}
+    return {
+        "accuracy": float(np.mean(predicted == y[test])),
+        "balanced_accuracy": balanced_accuracy(y[test], predicted),
+    }

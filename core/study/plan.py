@@ -74,17 +74,25 @@ def make_plan(dataset: Dataset, protocol: Protocol, seed: int) -> Plan:
             partitions = [[holdout(y, groups, protocol.test_fraction, each)] for each in seeds]
         else:
             if (count := min(protocol.folds, fewest)) < protocol.folds:
-                notes.append(f"The class '{rarest}' has {fewest} lesions, so there are {count} folds, not {protocol.folds}.")
+                notes.append(
+                    f"The class '{rarest}' has {fewest} lesions, so there are {count} folds, not {protocol.folds}."
+                )
             title, partitions = f"{count}-fold CV by lesion", [kfold(y, groups, count, each) for each in seeds]
         title += f", {protocol.repeats} times" if protocol.repeats > 1 else ""
     folds = [fold for partition in partitions for fold in partition]
-    trained, tested = (np.array([np.bincount(y[fold[side]], minlength=len(classes)) for fold in folds]) for side in (0, 1))
+    trained, tested = (
+        np.array([np.bincount(y[fold[side]], minlength=len(classes)) for fold in folds]) for side in (0, 1)
+    )
     if not trained.all():
         name = classes[trained.min(0).argmin()]
-        raise UserError(f"The class '{name}' has no training image apart from the test side's lesions. Drop or merge it in a view.")
+        raise UserError(
+            f"The class '{name}' has no training image apart from the test side's lesions. Drop or merge it in a view."
+        )
     notes += [f"The class '{name}' has no test image." for name, count in zip(classes, tested.sum(0)) if not count]
     if trained.min() < 6:
-        notes.append(f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images. SMOTE uses fewer neighbours for it.")
+        notes.append(
+            f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images. SMOTE uses fewer neighbours for it."
+        )
     test_rows = np.unique(np.concatenate([test for _, test in folds]))
     repeats = [repeat for repeat, partition in enumerate(partitions) for _ in partition]
     outline = Outline(

@@ -116,7 +116,9 @@ class _Fits:
         last = light[-1:] if len(light) % width and len(self.plan.folds) == 1 else []
         self._report()
         with ThreadPoolExecutor(min(width, 4) + 1) as pool:
-            futures = [pool.submit(self._cell, key, recipes[key], pending[key], CORES if key in last else 1) for key in light]
+            futures = [
+                pool.submit(self._cell, key, recipes[key], pending[key], CORES if key in last else 1) for key in light
+            ]
             try:
                 for future in futures:
                     future.result()
@@ -140,7 +142,9 @@ class _Fits:
         self.ended += 1
         self._report()
 
-    def _over_folds(self, task: Callable, data: tuple, per_fold: list[Sequence], seconds: float, threads: int) -> Iterator:
+    def _over_folds(
+        self, task: Callable, data: tuple, per_fold: list[Sequence], seconds: float, threads: int
+    ) -> Iterator:
         """Run a task on runs of folds, side by side unless one run takes all the cores."""
         folds, workers = len(self.plan.folds), self.runner.workers
         size = folds if threads > 1 else max(1, min(int(_TASK_SECONDS / seconds), -(-folds // workers.width)))

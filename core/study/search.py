@@ -19,7 +19,9 @@ def search(start: Study, trials: int, score: Callable[[Sequence[Recipe]], Sequen
         best = max(tried, key=tried.__getitem__) if tried else start.recipes()[0]
         base = changed(study_of(best, Protocol()), color_spaces=[best.color_space or "lab"])
         candidates = list(dict.fromkeys(changed(base, **change).recipes()[0] for change in changes))
-        fresh = [recipe for recipe in candidates if recipe not in tried][: min(trials - len(tried), max(1, int(share * trials)))]
+        fresh = [recipe for recipe in candidates if recipe not in tried][
+            : min(trials - len(tried), max(1, int(share * trials)))
+        ]
         tried.update(zip(fresh, score(fresh) if fresh else []))
         return sorted((recipe for recipe in candidates if recipe in tried), key=lambda recipe: -tried[recipe])
 
@@ -31,5 +33,13 @@ def search(start: Study, trials: int, score: Callable[[Sequence[Recipe]], Sequen
         if single.descriptor not in parts and len(tried) < 0.8 * trials:
             attempt([{"descriptors": ["+".join([*parts, single.descriptor])], "fusion": "kernel"}])
     attempt({"color_spaces": [name]} for name in COLOR_SPACES)
-    attempt([{"scaling": "hellinger"}, {"scaling": "standard"}, {"threshold": "balanced"}, {"constancy": True}, {"hair": True}])
+    attempt(
+        [
+            {"scaling": "hellinger"},
+            {"scaling": "standard"},
+            {"threshold": "balanced"},
+            {"constancy": True},
+            {"hair": True},
+        ]
+    )
     return tried

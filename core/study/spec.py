@@ -36,7 +36,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def title(self) -> str:
         space = [color.title(self.color_space)] if self.color_space else []
         selection = ["RFE"] if self.selection else []
-        return " · ".join([*space, descriptors.title(self.descriptor), *selection, classifiers.kind_of(self.classifier).title])
+        return " · ".join(
+            [*space, descriptors.title(self.descriptor), *selection, classifiers.kind_of(self.classifier).title]
+        )
 
 
 class Protocol(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -74,7 +76,9 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         size = working_size if self.preparation.size == "auto" else self.preparation.size
         square = self.preparation.size == PAPER_A_SIZE if self.preparation.square is None else self.preparation.square
         params = {name: classifiers.resolve(name, self.params.get(name, {})) for name in self.classifiers}
-        return replace(self, preparation=replace(self.preparation, size=size, square=square and size != "native"), params=params)
+        return replace(
+            self, preparation=replace(self.preparation, size=size, square=square and size != "native"), params=params
+        )
 
 
 def _recipe(study: Study, space: str | None, descriptor: str, selection: str, classifier: str) -> Recipe:

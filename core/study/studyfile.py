@@ -28,14 +28,19 @@ def from_keys(keys: Mapping[str, Any]) -> Study:
     for key, value in keys.items():
         if key not in _KEYS:
             near = difflib.get_close_matches(key, _KEYS, 1)
-            raise UserError(f"A study has no key '{key}'. " + (f"Did you mean {near[0]}?" if near else f"It has {', '.join(_KEYS)}."))
+            raise UserError(
+                f"A study has no key '{key}'. "
+                + (f"Did you mean {near[0]}?" if near else f"It has {', '.join(_KEYS)}.")
+            )
         if key in _LISTS and isinstance(value, str | list | tuple):
             value = [str(name).strip().lower() for name in ([value] if isinstance(value, str) else value)]
         nested.get(_GROUP_OF.get(key, ""), nested)[key] = value
     try:
         study = msgspec.convert(nested, Study)
     except msgspec.ValidationError as error:
-        problem = re.sub(rf"\$\.(({'|'.join(_GROUPS)})\.)?", "", str(error)).replace("Object missing required field", "It lacks the key")
+        problem = re.sub(rf"\$\.(({'|'.join(_GROUPS)})\.)?", "", str(error)).replace(
+            "Object missing required field", "It lacks the key"
+        )
         raise UserError(f"The study is not valid. {problem}.") from None
     for name, params in study.params.items():
         classifiers.resolve(name, params)
@@ -72,3 +77,8 @@ def load(name: str) -> Study:
         raise UserError(f"'{name}' is neither a study file nor a preset. The presets are {', '.join(PRESETS)}.")
     study = loads(path.read_bytes())
     return study if study.name else changed(study, name=path.stem)
+
+
+def about(preset: str) -> str:
+    """A preset's opening comment."""
+    return PRESETS[preset].read_text("utf-8").partition("\n")[0].removeprefix("# ")

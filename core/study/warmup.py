@@ -35,9 +35,15 @@ def steps() -> Iterator[Callable[[], object]]:
     yield partial(_fit, "logistic", "rfe")
 
 
-def warm_up(busy: threading.Lock) -> None:
-    """Run the steps, giving way to real tasks between them."""
-    for step in steps():
+def warm_up(busy: threading.Lock, place: int) -> None:
+    """Run the steps, giving way to real tasks between them.
+
+    On a first start every kernel must be compiled. The first two processes work from opposite ends, and those at a
+    later `place` pause after a slow step, so that they find the rest on disk.
+    """
+    for step in list(steps())[:: -1 if place == 1 else 1]:
         with busy:
+            start = time.process_time()
             step()
-        time.sleep(0.02)
+            spent = time.process_time() - start
+        time.sleep(6 * spent if place > 1 and spent > 1.5 else 0.02)

@@ -57,7 +57,7 @@ def _follow(parent: psutil.Process) -> None:
     os._exit(1)
 
 
-def main(niceness: int, warm: bool) -> None:
+def main(niceness: int, place: int, warm: bool) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what libraries print must not reach the replies
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -71,7 +71,7 @@ def main(niceness: int, warm: bool) -> None:
     if warm:
         from core.study.warmup import warm_up
 
-        threading.Thread(target=warm_up, args=(busy,), daemon=True).start()
+        threading.Thread(target=warm_up, args=(busy, place), daemon=True).start()
     while True:
         try:
             call = pickle.load(sys.stdin.buffer)

@@ -47,7 +47,9 @@ def _each(function: Callable, items: Sequence) -> list:
     return [function(item) for item in items]
 
 
-def mapper(workers: Workers, job: Job, text: str, seconds_each: float = 0.003) -> Callable[[Callable, Sequence], Iterator]:
+def mapper(
+    workers: Workers, job: Job, text: str, seconds_each: float = 0.003
+) -> Callable[[Callable, Sequence], Iterator]:
     """Return a `map` that works in batches on the workers and reports to the job."""
 
     def run(function: Callable, items: Sequence) -> Iterator:
@@ -70,6 +72,7 @@ class _Task:
 
 @dataclass(eq=False)
 class _Slot:
+    place: int
     reserved: bool  # for quick jobs, while long ones hold the other slots
     process: subprocess.Popen | None = None
     task: _Task | None = None
@@ -78,14 +81,20 @@ class _Slot:
         if self.process is None or self.process.poll() is not None:
             root = str(Path(__file__).resolve().parents[2])
             niceness = "0" if self.reserved else "10"
-            start = f"import sys; sys.path.insert(0, {root!r}); from core.study.worker import main; main({niceness}, {warm})"
+            start = f"import sys; sys.path.insert(0, {root!r}); from core.study.worker import main; main({niceness}, {self.place}, {warm})"
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", start],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 # Idle threads must not spin, and image-sized arrays must not go back to the system after each use.
-                env={"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "10", "MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)} | dict(os.environ),
+                env={
+                    "OMP_WAIT_POLICY": "passive",
+                    "OPENBLAS_THREAD_TIMEOUT": "10",
+                    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+                    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+                }
+                | dict(os.environ),
             )
         return self.process
 
@@ -105,7 +114,7 @@ class LocalWorkers:
         self._log, self._closed, self._warm = log, False, False
         self._queue: list[_Task] = []
         self._changed = threading.Condition()
-        self._slots = [_Slot(reserved=i == self.width) for i in range(self.width + 1)]
+        self._slots = [_Slot(i, reserved=i == self.width) for i in range(self.width + 1)]
         for slot in self._slots:
             threading.Thread(target=self._serve, args=(slot,), daemon=True, name="worker slot").start()
 
@@ -170,7 +179,9 @@ class LocalWorkers:
             if task.job.cancelled:
                 outcome = Cancelled()
             elif died:
-                outcome = UserError("The worker process died, most likely for lack of memory. Use fewer images or features.")
+                outcome = UserError(
+                    "The worker process died, most likely for lack of memory. Use fewer images or features."
+                )
             with self._changed:
                 slot.kill()
         with self._changed:

@@ -21,7 +21,12 @@ def follow(job: Job) -> Any:
     terminal, shown = sys.stderr.isatty(), time.monotonic()
     while not job.wait(0.2):
         if terminal or time.monotonic() > shown + 5:
-            print(f"\r\033[K{job.status}" if terminal else job.status, end="" if terminal else "\n", file=sys.stderr, flush=True)
+            print(
+                f"\r\033[K{job.status}" if terminal else job.status,
+                end="" if terminal else "\n",
+                file=sys.stderr,
+                flush=True,
+            )
             shown = time.monotonic()
     if terminal:
         print("\r\033[K", end="", file=sys.stderr, flush=True)

@@ -14,7 +14,10 @@ def _described(dataset: Dataset) -> Output:
     summary = dataset.summary()
     lines = [
         f"{dataset.title}: {summary['images']:,} images in {summary['groups']:,} groups, {summary['masks']:,} masks",
-        *(f"  {name}: {count:,}" + " (positive)" * (name == dataset.positive) for name, count in dataset.counts.items()),
+        *(
+            f"  {name}: {count:,}" + " (positive)" * (name == dataset.positive)
+            for name, count in dataset.counts.items()
+        ),
         *dataset.record.notes,
         *(f"Skipped {skipped.file} because {skipped.reason}." for skipped in dataset.record.skipped),
     ]
@@ -22,8 +25,12 @@ def _described(dataset: Dataset) -> Output:
 
 
 def add(args: Namespace) -> Output:
-    path, labels, masks = (text and str(Path(text).expanduser().resolve()) for text in (args.path, args.labels, args.masks))
-    source = Source(path, labels, masks, Columns(args.id_column, args.label_column, args.group_column, args.split_column))
+    path, labels, masks = (
+        text and str(Path(text).expanduser().resolve()) for text in (args.path, args.labels, args.masks)
+    )
+    source = Source(
+        path, labels, masks, Columns(args.id_column, args.label_column, args.group_column, args.split_column)
+    )
     with closing(Lab()) as lab:
         return _described(wait_for(lambda job: datasets.add(lab, job, args.name or Path(path).stem, source)))
 

@@ -32,8 +32,14 @@ def features(args: Namespace) -> Output:
     if not all(block.descriptor.describe for block in blocks):
         raise UserError("The clinical block comes from a dataset's metadata, not from an image.")
     names = [feature.name for feature in features_of(blocks)]
-    results = [result | {"names": names} for result in for_each(_values, [(path, blocks) for path in args.images], "Describing")]
-    return per_file(results, lambda r: "" if args.json else "\n".join(f"{r['file']}\t{n}\t{v:.10g}" for n, v in zip(names, r["values"])))
+    results = [
+        result | {"names": names}
+        for result in for_each(_values, [(path, blocks) for path in args.images], "Describing")
+    ]
+    return per_file(
+        results,
+        lambda r: "" if args.json else "\n".join(f"{r['file']}\t{n}\t{v:.10g}" for n, v in zip(names, r["values"])),
+    )
 
 
 def _write_mask(task: tuple[str, Path, str]) -> dict:
@@ -56,5 +62,9 @@ def segment(args: Namespace) -> Output:
     if clashes := set(map(Path.resolve, targets)) & {Path(image).resolve() for image in images}:
         raise UserError(f"The mask would overwrite the image {clashes.pop()}. Choose another --out folder.")
     Path(args.out).mkdir(parents=True, exist_ok=True)
-    results = for_each(_write_mask, [(image, target, args.method) for image, target in zip(images, targets)], "Segmenting")
-    return per_file(results, lambda result: result["mask"] + f" (doubtful: {result['doubt'].lower()})" * bool(result["doubt"]))
+    results = for_each(
+        _write_mask, [(image, target, args.method) for image, target in zip(images, targets)], "Segmenting"
+    )
+    return per_file(
+        results, lambda result: result["mask"] + f" (doubtful: {result['doubt'].lower()})" * bool(result["doubt"])
+    )

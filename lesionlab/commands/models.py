@@ -4,6 +4,8 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from core.errors import UserError
 from core.models import file
 from core.study import studyfile
@@ -22,10 +24,14 @@ def train(args: Namespace) -> Output:
         model = wait_for(lambda job: models.train(lab, job, dataset, recipes, args.name, args.sensitivity))
     if args.out:
         Path(args.out).write_bytes(file.dumps(model))
-    lines = [f"Saved {model.manifest.name}: {model.manifest.recipe.title}, trained on {model.manifest.images:,} images of {dataset.title}."]
-    for how, scores in model.manifest.scores.items():
-        lines.append(f"{how}: balanced accuracy {scores['balanced_accuracy']:.1%}, calibration error {scores['calibration_error']:.3f}")
-    return Output(model.manifest, "\n".join(lines))
+    lines = [
+        f"Saved {model.manifest.name}: {model.manifest.recipe.title}, trained on {model.manifest.images:,} images of {dataset.title}."
+    ]
+    for how, scores in model.scores().items():
+        lines.append(
+            f"{how}: balanced accuracy {scores['balanced_accuracy']:.1%}, calibration error {scores['calibration_error']:.3f}"
+        )
+    return Output(asdict(model.manifest) | {"scores": model.scores()}, "\n".join(lines))
 
 
 def _line(result: dict) -> str:
@@ -39,4 +45,6 @@ def predict(args: Namespace) -> Output:
         path = models.locate(lab, args.model)
     models.load_file(path)
     patient = {fact: getattr(args, fact) for fact in ("age", "sex", "site") if getattr(args, fact)}
-    return per_file(for_each(models.classify_path, [(path, image, patient) for image in args.images], "Classifying"), _line)
+    return per_file(
+        for_each(models.classify, [(path, image, None, patient) for image in args.images], "Classifying"), _line
+    )

@@ -44,7 +44,10 @@ def run(args: Namespace) -> Output:
             reports.append(
                 [
                     {
-                        **{field: getattr(recipe, field) for field in ("color_space", "descriptor", "classifier", "selection")},
+                        **{
+                            field: getattr(recipe, field)
+                            for field in ("color_space", "descriptor", "classifier", "selection")
+                        },
                         "status": "failed" if rows.at[key, "error"] else "done",
                         "error": rows.at[key, "error"] or None,
                         "cached": key in cached,
@@ -60,9 +63,15 @@ def run(args: Namespace) -> Output:
             shown = {
                 "Cell": ranked["label"],
                 "Balanced": ranked["balanced_accuracy"].map(_percent),
-                "95% interval": ranked["balanced_accuracy_low"].map(_percent) + "–" + ranked["balanced_accuracy_high"].map(_percent),
+                "95% interval": ranked["balanced_accuracy_low"].map(_percent)
+                + "–"
+                + ranked["balanced_accuracy_high"].map(_percent),
                 "Accuracy": ranked["accuracy"].map(_percent),
-                **({"Paper": [_percent(papers.published(study.paper, recipe)) for recipe in ranked["recipe"]]} if study.paper else {}),
+                **(
+                    {"Paper": [_percent(papers.published(study.paper, recipe)) for recipe in ranked["recipe"]]}
+                    if study.paper
+                    else {}
+                ),
                 "AUC": ranked["auc"].map(_percent),
                 "": ranked["verdict"],
             }

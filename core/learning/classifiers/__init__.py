@@ -31,8 +31,12 @@ class Kind:
     network: bool = False  # it reads the `pixels` block and needs the deep extra
 
 
-_C = Parameter(1.0, "Cost of errors: higher fits the training rows more tightly.", (1e-6, 1e6), (0.1, 0.3, 1, 3, 10, 30))
-_GAMMA = Parameter(1.0, "Kernel narrowness, as a multiple of 1 / (features × variance).", (1e-6, 1e3), (0.25, 0.5, 1, 2))
+_C = Parameter(
+    1.0, "Cost of errors: higher fits the training rows more tightly.", (1e-6, 1e6), (0.1, 0.3, 1, 3, 10, 30)
+)
+_GAMMA = Parameter(
+    1.0, "Kernel narrowness, as a multiple of 1 / (features × variance).", (1e-6, 1e3), (0.25, 0.5, 1, 2)
+)
 _TREES = Parameter(100, "Number of trees.", (1, 5000))
 
 
@@ -86,14 +90,21 @@ CLASSIFIERS = {
         "Gaussian NB",
         "Naive Bayes: each feature is an independent bell curve.",
         "simple.NaiveBayes",
-        {"var_smoothing": Parameter(1e-9, "Share of the largest variance added to all.", (1e-15, 10), (1e-9, 1e-3, 0.1))},
+        {
+            "var_smoothing": Parameter(
+                1e-9, "Share of the largest variance added to all.", (1e-15, 10), (1e-9, 1e-3, 0.1)
+            )
+        },
         lambda n, d, k: n * d * 1e-8,
     ),
     "kernel-ridge": Kind(
         "Kernel ridge",
         "Least squares with an RBF kernel. It knows its own held-out scores, so fitted thresholds cost little.",
         "kernels.Ridge",
-        {"alpha": Parameter(0.3, "Smoothing: higher fits more loosely.", (1e-3, 1e3), (0.03, 0.1, 0.3, 1, 3)), "gamma": _GAMMA},
+        {
+            "alpha": Parameter(0.3, "Smoothing: higher fits more loosely.", (1e-3, 1e3), (0.03, 0.1, 0.3, 1, 3)),
+            "gamma": _GAMMA,
+        },
         lambda n, d, k: _kernel_seconds(n, d, k) + n**3 * 8e-12,
         kernel_rows=0,
     ),
@@ -111,7 +122,9 @@ CLASSIFIERS = {
         {"n_neighbors": Parameter(5, "Neighbours that vote.", (1, 500), (3, 5, 9, 15, 25))},
         lambda n, d, k: _kernel_seconds(n, d, k) / 4,
     ),
-    "cnn": _network("Small CNN", "Paper A's baseline: a small network trained from scratch.", "networks.Cnn", 0.004, 15),
+    "cnn": _network(
+        "Small CNN", "Paper A's baseline: a small network trained from scratch.", "networks.Cnn", 0.004, 15
+    ),
     "xception": _network(
         "Xception",
         "Paper A's baseline: Xception, fine-tuned.",

@@ -41,7 +41,9 @@ class _Trees(Classifier):
 
     def _totals(self, x: np.ndarray) -> np.ndarray:
         nodes, (feature, left, right) = len(self.links_), self.links_.T
-        inside = min(self.links_.min(), self.roots_.min()) >= 0 and max(left.max(), right.max(), self.roots_.max()) < nodes
+        inside = (
+            min(self.links_.min(), self.roots_.min()) >= 0 and max(left.max(), right.max(), self.roots_.max()) < nodes
+        )
         forward = ((right > np.arange(nodes)) | (left == 0)).all()
         if not (inside and forward and feature.max() < x.shape[1] and len(self.limits_) == len(self.values_) == nodes):
             raise ValueError("the trees are damaged")  # a model file may come from anywhere
@@ -58,7 +60,9 @@ class Boosted(_Trees):
         import xgboost
 
         classes = int(y.max()) + 1
-        goal = {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
+        goal = (
+            {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
+        )
         settings = {"max_depth": self.max_depth, "eta": self.learning_rate, "max_bin": self.max_bin, "seed": self.seed}
         data = xgboost.QuantileDMatrix(x, y, weight=sample_weight, max_bin=self.max_bin)
         booster = xgboost.train(goal | settings, data, self.n_estimators)
@@ -85,7 +89,9 @@ class Forest(_Trees):
     def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         from sklearn.ensemble import RandomForestClassifier
 
-        forest = RandomForestClassifier(self.n_estimators, min_samples_leaf=self.min_samples_leaf, random_state=self.seed)
+        forest = RandomForestClassifier(
+            self.n_estimators, min_samples_leaf=self.min_samples_leaf, random_state=self.seed
+        )
         trees = [estimator.tree_ for estimator in forest.fit(x, y, sample_weight).estimators_]
         self._keep([(t.feature, t.children_left, t.children_right, t.threshold, t.value[:, 0]) for t in trees])
         return self

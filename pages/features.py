@@ -1,0 +1,132 @@
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.learning import importance
+from core.learning.selection import shortlist
+from core.study import studyfile
+from core.study.blocks import blocks_of, features_of
+from service import results
+from service import palette
+from ui import actions, gallery, jobs, shell, values
+from ui.figures import data
+from ui.figures import importance as figures
+from ui.server import lab
+from ui.text import percent, plain
+
+SHOWN, CANDIDATES = 20, 150
+
+st.title("Features")
+name = st.session_state.dataset
+cells = results.table(lab(), name)
+cells = cells[(cells["selection"] == "rfe") & (cells["error"] == "") & ~cells["external"]].drop_duplicates("key")
+jobs.watch(st.query_params.get("study", ""))
+if cells.empty:
+    st.info(
+        "This page shows which features recursive feature elimination (RFE) keeps. It needs a result with RFE.",
+        icon=":material/lightbulb:",
+    )
+    if st.button("Rank paper B's 93 features", type="primary", icon=":material/play_arrow:"):
+        actions.submit(name, studyfile.load("feature-ranking"))
+    actions.await_study("features", tab="")
+    st.stop()
+
+cells = cells.sort_values("balanced_accuracy", ascending=False)
+titles = results.labelled(cells) + " · " + cells["balanced_accuracy"].map(percent) + " · " + cells["study_name"]
+cell = cells.set_index("key").loc[key := shell.url_choice("Result", dict(zip(cells["key"], titles)), "cell", width=640)]
+dataset, selection = lab().datasets.get(name, cell["version"]), lab().cells.selection(key)
+ranks, kept = selection["ranks"], selection["kept"]
+table = pd.DataFrame(features_of(blocks_of(cell["recipe"]))).join(importance.summarise(ranks, kept))
+x = values.of(dataset, cell["recipe"])
+
+best = table["rank"].nsmallest(CANDIDATES).index
+twins = {best[group[0]]: best[group[1:]] for group in importance.twins(x[:2000, best])}
+top = table.loc[list(twins)[:SHOWN]]
+top["label"] = [f"{feature} (+{len(twins[i])})" if len(twins[i]) else feature for i, feature in top["name"].items()]
+st.caption(
+    f"{len(table):,} features of {plain(dataset.title)}, ranked on the training rows of {len(ranks)} splits. A (+2) stands for two twins: "
+    "features so correlated with it that they trade places. Click a feature to see it."
+)
+families, focus = list(table["family"].unique()), top.index[0]
+left, right = st.columns([3, 2])
+with left:
+    column = st.segmented_control(
+        "Order",
+        ["rank", "frequency"],
+        default="rank",
+        required=True,
+        label_visibility="collapsed",
+        format_func={"rank": "Mean rank", "frequency": "Selection frequency"}.get,
+    )
+    ordered = top.sort_values(column, ascending=column == "rank", kind="stable")
+    event = st.plotly_chart(
+        figures.ranked(ordered, families, column),
+        on_select="rerun",
+        selection_mode="points",
+        key=f"{key} {column}",
+        alt="The top features",
+    )
+    focus = next((int(np.ravel(point["customdata"])[0]) for point in event.selection.points), focus)
+with right:
+    st.subheader(plain(table.at[focus, "name"]), anchor=False)
+    st.markdown(plain(table.at[focus, "meaning"] + "."))
+    colors = palette.of_classes(dataset.classes, dataset.positive)
+    st.plotly_chart(
+        data.distribution(x[:, focus], dataset.images["label"], colors, "Value"),
+        alt="The feature's values in each class",
+    )
+    if len(twins[focus]):
+        st.caption(
+            plain(
+                "Twins: "
+                + "; ".join(f"{table.at[i, 'name']} (rank {table.at[i, 'rank']:.0f})" for i in twins[focus][:12])
+            )
+        )
+order = np.argsort(x[:, focus], kind="stable")
+extremes = np.r_[order[:3], order[-3:]]
+st.markdown("**The three lowest and the three highest**")
+gallery.show(
+    dataset, extremes, "extremes", [f"{dataset.images.at[row, 'label']} · {x[row, focus]:.3g}" for row in extremes]
+)
+
+st.subheader(
+    "Importance by kind",
+    help="Importance runs from 1 for a feature that always ranks first to 0 for one that always goes first. The dotted line is the average.",
+)
+kinds = {"family": "Family", "channel": "Channel", "angle": "Angle", "levels": "Gray levels"}
+grid = st.grid(4)
+for column, title in kinds.items():
+    if (table[column] != "").any():
+        with grid.container():
+            st.markdown(f"**{title}**")
+            st.plotly_chart(figures.grouped(table, column), key=column, alt=f"Importance by {title.lower()}")
+
+left, right = st.columns(2)
+with left:
+    st.subheader(
+        "How many features?", help="Scores of the cross-validation inside each training part, which chooses the number."
+    )
+    if selection["curve"].size:
+        st.plotly_chart(
+            figures.score_curve(shortlist(len(table)), selection["curve"], int(np.bincount(kept).argmax())),
+            alt="Score against the number of features",
+        )
+    else:
+        st.caption(f"This study fixed the number at {kept[0]}. Set “Features to keep” to 0 to see the curve.")
+with right:
+    st.subheader("Is the ranking stable?", help="How much of their top features two splits share.")
+    if len(ranks) > 1:
+        st.plotly_chart(figures.stability(importance.overlap(ranks)), alt="Overlap of the top features between splits")
+        st.caption(f"Two splits' rankings correlate at {importance.agreement(ranks):.2f} (Spearman).")
+    else:
+        st.caption("One split gives one ranking. Use k-fold or repeats to see how it varies.")
+with st.expander("All features"):
+    shown = table.sort_values("rank")[["name", "meaning", "family", "rank", "frequency"]].rename(columns=str.capitalize)
+    st.dataframe(
+        shown,
+        hide_index=True,
+        column_config={
+            "Rank": st.column_config.NumberColumn(format="%.1f"),
+            "Frequency": st.column_config.NumberColumn(format="percent"),
+        },
+    )

@@ -1,0 +1,30 @@
+import streamlit as st
+
+from service import models
+from ui import jobs, shell
+from ui.predict import answers, library
+from ui.server import lab
+
+state = st.session_state
+st.title("Predict")
+st.caption("This is a research tool. It does not give a diagnosis.")
+
+if trained := jobs.finished(state.get("training", "")):
+    state.models = trained.result
+if not (names := models.names(lab())):
+    library.first_models()
+    st.stop()
+if not state.get("models") or not set(state.models) <= set(names):
+    state.models = [name for name in state.get("models", []) if name in names] or names[:1]
+chosen = st.multiselect(
+    "Models",
+    names,
+    key="models",
+    max_selections=4,
+    persist_state="session",
+    help="Choose several to see them side by side.",
+)
+loaded = [models.load(lab(), name) for name in chosen]
+
+parts = {"One image": answers.one, "Many images": answers.many, "Models": library.show}
+parts[shell.tabs(list(parts))](loaded)

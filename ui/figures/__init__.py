@@ -1,0 +1,61 @@
+"""Plotly figures, as functions of data frames. They are built as plain dicts, which skips Plotly's slow checks."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+from ui.text import inert
+
+
+def figure(
+    traces: list[dict], x: dict | None = None, y: dict | None = None, height: int = 340, **layout: Any
+) -> go.Figure:
+    base = {
+        "height": height,
+        "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0},
+        "xaxis": {"automargin": True} | (x or {}),
+        "yaxis": {"automargin": True} | (y or {}),
+    }
+    return go.Figure({"data": traces, "layout": base | layout}, _validate=False)
+
+
+def axis(title: str, **settings: Any) -> dict:
+    return {"title": {"text": inert(title)}} | settings
+
+
+def share_axis(title: str, **settings: Any) -> dict:
+    return axis(title, tickformat=".0%", hoverformat=".1%") | settings
+
+
+def names(values: Any) -> list[str]:
+    return [inert(value) for value in values]
+
+
+def guide(along: str, at: float, text: str = "") -> dict:
+    """A dotted line across the plot at a value of the x or y axis."""
+    across = "y" if along == "x" else "x"
+    ends = {f"{along}0": at, f"{along}1": at, f"{across}0": 0, f"{across}1": 1, f"{across}ref": "paper"}
+    label = {
+        "text": text,
+        "textposition": "end",
+        "font": {"size": 11},
+        "textangle": 0,
+        f"{along}anchor": "left" if along == "x" else "bottom",
+    }
+    return {"type": "line", "line": {"dash": "dot", "color": "#8C8C8C", "width": 1.5}, "label": label} | ends
+
+
+def error_bars(value: Any, low: Any, high: Any) -> dict:
+    return {
+        "type": "data",
+        "array": list(high - value),
+        "arrayminus": list(value - low),
+        "thickness": 1.2,
+        "width": 3,
+        "color": "#8C8C8C",
+    }
+
+
+CATEGORIES = {"type": "category"}
+DOWNWARDS = {"type": "category", "autorange": "reversed"}

@@ -1,0 +1,137 @@
+"""Figures of one cell's or one model's predictions."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.learning.metrics import threshold_sweep
+from service import palette
+from ui.figures import DOWNWARDS, axis, figure, guide, names, share_axis
+
+_UNIT = {"range": [-0.02, 1.02]}
+_DIAGONAL = {
+    "type": "line",
+    "x0": 0,
+    "y0": 0,
+    "x1": 1,
+    "y1": 1,
+    "line": {"dash": "dot", "color": palette.GRAY, "width": 1},
+}
+
+
+def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
+    """Shade each row by its shares. A heatmap cannot be clicked, so markers carry the counts."""
+    k, shares = len(classes), counts / counts.sum(1, keepdims=True).clip(1)
+    true, predicted = np.divmod(np.arange(k * k), k)
+    shade = {
+        "type": "heatmap",
+        "z": shares,
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "#EAF3F9"], [1, palette.BLUE]],
+        "showscale": False,
+        "hoverinfo": "skip",
+        "xgap": 2,
+        "ygap": 2,
+    }
+    markers = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "x": predicted.tolist(),
+        "y": true.tolist(),
+        "text": [f"{count:,}" for count in counts.ravel()],
+        "textfont": {"color": np.where(shares.ravel() > 0.55, "white", "black").tolist(), "size": 15},
+        "marker": {"symbol": "square", "size": 220 / k, "color": "rgba(0,0,0,0)"},
+        "unselected": {"textfont": {"color": "#555"}},
+        "hovertemplate": "Click to see these %{text} images<extra></extra>",
+    }
+    ticks = {
+        "tickvals": list(range(k)),
+        "ticktext": names(classes),
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }
+    return figure(
+        [shade, markers],
+        axis("Predicted", range=[-0.5, k - 0.5], **ticks),
+        axis("True", range=[k - 0.5, -0.5], **ticks),
+        showlegend=False,
+        clickmode="event+select",
+    )
+
+
+def curves(cells: Mapping[str, tuple[np.ndarray, np.ndarray]], kind: str) -> go.Figure:
+    """Draw ROC or precision-recall curves from each cell's scores and marks of the positives."""
+    traces = []
+    for (label, (scores, positive)), shade in zip(cells.items(), cycle(palette.SERIES)):
+        sweep = threshold_sweep(scores, positive)
+        sweep = sweep.iloc[np.unique(np.linspace(0, len(sweep) - 1, 400).astype(int))]
+        x, y = (
+            (np.r_[0, 1 - sweep["specificity"]], np.r_[0, sweep["sensitivity"]])
+            if kind == "roc"
+            else (sweep["sensitivity"], sweep["precision"])
+        )
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": names([label])[0],
+                "x": list(x),
+                "y": list(y),
+                "line": {"color": shade},
+            }
+        )
+    x_title, y_title = ("1 − specificity", "Sensitivity") if kind == "roc" else ("Recall", "Precision")
+    return figure(
+        traces, share_axis(x_title, **_UNIT), share_axis(y_title, **_UNIT), shapes=[_DIAGONAL] * (kind == "roc")
+    )
+
+
+def reliability(bins: np.ndarray) -> go.Figure:
+    counts, claimed, observed = bins.T
+    trace = {
+        "type": "scatter",
+        "x": claimed,
+        "y": observed,
+        "text": counts.astype(int).tolist(),
+        "hovertemplate": "%{text} images: %{x:.0%} claimed, %{y:.0%} observed<extra></extra>",
+        "line": {"color": palette.BLUE},
+        "marker": {"size": (6 + 14 * np.sqrt(counts / counts.max())).tolist()},
+        "mode": "lines+markers",
+    }
+    return figure(
+        [trace], share_axis("Claimed probability", **_UNIT), share_axis("Observed share", **_UNIT), shapes=[_DIAGONAL]
+    )
+
+
+def probabilities(shares: Mapping[str, float], colors: Mapping[str, str]) -> go.Figure:
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "y": names(shares),
+        "x": list(shares.values()),
+        "texttemplate": "%{x:.0%}",
+        "hoverinfo": "skip",
+        "marker": {"color": [colors[name] for name in shares]},
+    }
+    return figure([trace], {"range": [0, 1], "visible": False}, DOWNWARDS, 40 + 32 * len(shares))
+
+
+def pushes(rows: pd.DataFrame, label: str) -> go.Figure:
+    """Draw features with their `name`, `meaning` and `push` towards a label."""
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "y": names(rows["name"]),
+        "x": rows["push"].tolist(),
+        "hovertext": names(rows["meaning"]),
+        "hoverinfo": "text",
+        "marker": {"color": np.where(rows["push"] > 0, palette.ORANGE, palette.BLUE).tolist()},
+    }
+    return figure(
+        [trace], axis(f"← against {label} · towards {label} →"), DOWNWARDS, 90 + 26 * len(rows), shapes=[guide("x", 0)]
+    )

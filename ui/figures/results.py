@@ -1,0 +1,110 @@
+"""Figures over many cells."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.imaging import color
+from core.learning.metrics import METRICS
+from core.study.leakage import PROTOCOLS
+from service import palette
+from service.results import best_by_space
+from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, guide, names, share_axis
+from ui.text import percent
+
+
+def heatmap(table: pd.DataFrame) -> go.Figure:
+    trace = {
+        "type": "heatmap",
+        "z": table.to_numpy(float),
+        "x": names(table.columns),
+        "y": names(table.index),
+        "text": table.map(lambda value: "" if pd.isna(value) else percent(value)).to_numpy().tolist(),
+        "texttemplate": "%{text}" if table.size < 400 else "",
+        "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
+        "colorscale": palette.SCALE,
+        "colorbar": {"tickformat": ".0%", "thickness": 12},
+        "xgap": 2,
+        "ygap": 2,
+    }
+    return figure(
+        [trace], CATEGORIES | {"side": "top"}, DOWNWARDS | {"showgrid": False}, min(90 + 42 * len(table), 700)
+    )
+
+
+def space_heatmap(cells: pd.DataFrame, metric: str) -> go.Figure:
+    best = best_by_space(cells, metric)
+    return heatmap(best.pivot_table(metric, "space", "name", sort=False))
+
+
+def space_bars(cells: pd.DataFrame, metric: str, baseline: float | None) -> go.Figure:
+    traces = [
+        {
+            "type": "bar",
+            "name": rows["space"].iloc[0],
+            "x": names(rows["name"]),
+            "y": rows[metric].tolist(),
+            "error_y": error_bars(rows[metric], rows[f"{metric}_low"], rows[f"{metric}_high"]),
+            "marker": {"color": palette.of_space(space)},
+        }
+        for space, rows in best_by_space(cells, metric).groupby("color_space", sort=False)
+    ]
+    shapes = [guide("y", baseline, "baseline")] if baseline else []
+    return figure(traces, CATEGORIES, share_axis(METRICS[metric][0], range=[0, 1]), shapes=shapes, showlegend=True)
+
+
+def score_against_time(cells: pd.DataFrame, metric: str) -> go.Figure:
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": color.title(space or None),
+            "x": rows["seconds"].to_numpy(),
+            "y": rows[metric].to_numpy(),
+            "text": names(rows["label"]),
+            "hovertemplate": "%{text}<br>%{y:.1%} in %{x:.2f} s<extra></extra>",
+            "marker": {"color": palette.of_space(space), "size": 10},
+        }
+        for space, rows in cells.dropna(subset=metric).groupby("color_space")
+    ]
+    return figure(
+        traces,
+        axis("Seconds of one core: fitting, plus an estimate for describing", type="log"),
+        share_axis(METRICS[metric][0]),
+    )
+
+
+def differences(rows: pd.DataFrame, metric: str) -> go.Figure:
+    """Draw paired differences, given `label`, `color_space`, `value`, `low` and `high`."""
+    trace = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": (100 * rows["value"]).tolist(),
+        "y": names(rows["label"]),
+        "error_x": error_bars(*(100 * rows[name] for name in ("value", "low", "high"))),
+        "hovertemplate": "%{y}: %{x:+.1f} points<extra></extra>",
+        "marker": {"size": 12, "color": list(map(palette.of_space, rows["color_space"]))},
+    }
+    title = f"Difference in {METRICS[metric][0].lower()}, in points"
+    return figure([trace], axis(title), DOWNWARDS, 110 + 36 * len(rows), shapes=[guide("x", 0)])
+
+
+def leakage(rows: pd.DataFrame, metric: str, chance: float) -> go.Figure:
+    traces = [
+        {
+            "type": "bar",
+            "name": "Shuffled labels" if shuffled else "Real labels",
+            "x": [PROTOCOLS[name][0] for name in part["protocol"]],
+            "y": part[metric].tolist(),
+            "texttemplate": "%{y:.1%}",
+            "marker": {
+                "color": palette.GRAY
+                if shuffled
+                else np.where(part["protocol"] == "honest", palette.BLUE, palette.ORANGE).tolist()
+            },
+        }
+        for shuffled, part in rows.groupby("shuffled")
+    ]
+    return figure(
+        traces, CATEGORIES, share_axis(METRICS[metric][0], range=[0, 1]), shapes=[guide("y", chance, "chance")]
+    )

@@ -1,0 +1,27 @@
+"""Grouped bars, score against time, and a pivot by any two recipe fields."""
+
+import streamlit as st
+
+from service import results
+from ui import shell
+from ui.figures import results as figures
+from ui.results.scope import Board, field_title
+
+
+def show(board: Board) -> None:
+    cells, metric = board.done.dropna(subset=board.metric), board.metric
+    st.subheader(
+        "Gray against each color space",
+        help="The best cell of each pair, with its 95% interval. Filter to one classifier to see paper A's Figures 6 and 7.",
+    )
+    st.plotly_chart(figures.space_bars(cells, metric, board.baseline), alt="Scores by descriptor and color space")
+    st.subheader("Score against compute time")
+    st.plotly_chart(figures.score_against_time(cells, metric), alt="Each cell's score against its time")
+    st.subheader("Pivot")
+    fields = {field: field_title(field) for field in results.FIELDS}
+    with st.container(horizontal=True):
+        rows = shell.url_choice("Rows", {"classifier": ""} | fields, "rows", width=220)
+        columns = shell.url_choice("Columns", fields, "columns", width=220)
+        how = shell.url_choice("Show", {"max": "The best", "mean": "The mean"}, "show", width=160)
+    keys = [cells[field].astype(str).replace("", "none").rename(side) for side, field in enumerate((rows, columns))]
+    st.plotly_chart(figures.heatmap(cells[metric].groupby(keys).agg(how).unstack()), alt="The pivot table")

@@ -1,0 +1,52 @@
+"""A dataset's studies: naming, notes, cloning and the trash."""
+
+import streamlit as st
+
+from service import studies
+from store.studies import StudyRow
+from ui import jobs, shell
+from ui.results.scope import View
+from ui.server import lab
+from ui.text import plain
+
+
+def _card(row: StudyRow) -> None:
+    with st.form(f"study {row.id}"):
+        left, right = st.columns([2, 3])
+        name, note = left.text_input("Name", row.name), right.text_input("Note", row.note)
+        st.caption(
+            plain(
+                f"{row.state.capitalize()} · {row.ended} of {row.cells} cells · by {row.who} · {row.started:%Y-%m-%d %H:%M} · data version {row.request.version[:8]}"
+            )
+        )
+        with st.container(horizontal=True):
+            if st.form_submit_button("Save", icon=":material/check:"):
+                lab().studies.describe(row.id, name.strip() or row.name, note)
+                st.rerun()
+            if st.form_submit_button("Clone", icon=":material/content_copy:", help="Open it on the Experiment page."):
+                st.session_state.cloned = row.request.study
+                shell.go("experiment")
+            if st.form_submit_button(
+                "Run again", icon=":material/replay:", help="Computes only missing and failed cells."
+            ):
+                shell.go("results", study=studies.resume(lab(), row, jobs.who()).key, tab="Leaderboard")
+            if st.form_submit_button("Move to trash", icon=":material/delete:"):
+                if job := lab().running(row.id):
+                    job.cancel()
+                lab().studies.trash(row.id)
+                st.rerun()
+
+
+def show(view: View) -> None:
+    active, trashed = view.active, [row for row in view.studies.values() if row.trashed]
+    page = st.pagination(-(-len(active) // 8)) if len(active) > 8 else 1
+    for row in active[8 * page - 8 : 8 * page]:
+        _card(row)
+    if not active:
+        st.page_link("pages/experiment.py", label="Set up an experiment", icon=":material/arrow_forward:")
+    if trashed:
+        with st.expander(f"Trash ({len(trashed)})", icon=":material/delete:"):
+            for row in trashed:
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    st.button("Restore", key=f"restore {row.id}", on_click=lab().studies.trash, args=(row.id, False))
+                    st.text(row.name)

@@ -1,0 +1,62 @@
+"""What lives as long as the server: the lab, its warm-up, and the handling of errors in pages."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from core.errors import explain
+from ui.text import plain
+
+if TYPE_CHECKING:
+    from service.lab import Lab
+
+_labs: list["Lab"] = []
+_opening = threading.Lock()
+first_page = threading.Event()
+
+
+def lab() -> "Lab":
+    with _opening:
+        if not _labs:
+            from service.lab import Lab
+
+            _labs.append(Lab(scheduler=os.environ.get("LESIONLAB_SCHEDULER")))
+        return _labs[0]
+
+
+def close() -> None:
+    while _labs:
+        _labs.pop().close()
+
+
+def _warm_up() -> None:
+    """Load what the first page needs, then what the first click needs, then what Predict needs in this process."""
+    try:
+        from core.study import warmup
+        from service import studies
+
+        lab().workers.warm()
+        studies.resume_interrupted(lab())
+        first_page.wait(5)
+        time.sleep(2)
+        warmup.warm_up(threading.Lock(), place=2)
+    except Exception as error:
+        logging.getLogger("lesionlab").error(explain(error))
+
+
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    threading.Thread(target=_warm_up, daemon=True, name="warm-up").start()
+    yield
+    close()
+
+
+def show_error(error: Exception) -> bool:
+    st.error(plain(explain(error)), icon=":material/error:")
+    return True

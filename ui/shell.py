@@ -1,0 +1,82 @@
+"""What every page has: the chosen dataset, the queue, and choices that live in the URL."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NoReturn
+
+import streamlit as st
+
+from core.datasets.dataset import Dataset
+from core.errors import UserError
+from service import datasets
+from ui import gate, jobs, server
+from ui.server import lab
+from ui.text import plain
+
+
+def sidebar() -> None:
+    names, state = datasets.names(lab()), st.session_state
+    wanted = state.pop("next_dataset", None) or (None if "dataset" in state else st.query_params.get("dataset"))
+    if wanted in names or state.get("dataset") not in names:
+        state.dataset = wanted if wanted in names else names[0]
+    with st.sidebar:
+        st.selectbox(
+            "Dataset", names, key="dataset", format_func=lambda name: name + " (synthetic)" * (name == datasets.DEMO)
+        )
+        if gate.shared():
+            st.text_input(
+                "Your name", st.user.get("name", ""), key="who", max_chars=40, help="Others see it in the queue."
+            )
+        jobs.queue()
+    if st.query_params.get("dataset") != state.dataset:
+        st.query_params["dataset"] = state.dataset
+    server.first_page.set()
+
+
+def dataset() -> Dataset:
+    """Return the chosen dataset. While the demo set is being drawn, show that and end the page."""
+    name = st.session_state.dataset
+    if not datasets.ready(lab(), name):
+        jobs.require("demo", "Draw the demo set", lambda job: datasets.get(lab(), name, job))
+    return datasets.get(lab(), name)
+
+
+def go(page: str, dataset: str | None = None, **params: str) -> NoReturn:
+    st.session_state.next_dataset = dataset
+    st.switch_page(f"pages/{page}.py", query_params=params)
+    raise AssertionError
+
+
+def url_choice(label: str, options: Mapping[str, str], param: str, help: str | None = None, width: int = 380) -> str:
+    """A select box whose id lives in the URL. Unlike a bound widget's link, this one survives a renaming."""
+    key = f"url {param}"
+
+    def remember() -> None:
+        st.query_params[param] = st.session_state[key]
+
+    wanted = st.query_params.get(param)
+    st.session_state[key] = wanted if wanted in options else next(iter(options))
+    return st.selectbox(
+        label, list(options), format_func=options.__getitem__, key=key, on_change=remember, help=help, width=width
+    )
+
+
+def tabs(labels: list[str]) -> str:
+    """Show tabs whose choice lives in the URL, and return the open one. Only its body then runs."""
+    containers = st.tabs(labels, key="tab", on_change="rerun", bind="query-params")
+    return next((label for label, container in zip(labels, containers) if container.open), labels[0])
+
+
+@contextmanager
+def errors() -> Iterator[None]:
+    """Show a user's mistake here and carry on with the page."""
+    try:
+        yield
+    except UserError as error:
+        st.error(plain(error), icon=":material/error:")
+
+
+def next_step(text: str, page: str, label: str) -> NoReturn:
+    st.info(text, icon=":material/lightbulb:")
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+    st.stop()

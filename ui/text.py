@@ -1,0 +1,26 @@
+"""Keeping users' text as text."""
+
+import html
+import re
+
+
+def plain(text: object) -> str:
+    """Escape text for anything that Streamlit renders as Markdown.
+
+    Emoji codes, icons and bare links are found after escapes are read, so an invisible joiner breaks those up.
+    """
+    escaped = re.sub(r"([\\`*_{}\[\]<>()#+\-!|~$&=:.@])", r"\\\1", str(text))
+    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+
+
+def inert(text: object) -> str:
+    """Escape text for Plotly, which reads a subset of HTML, LaTeX between dollars, and %{} in templates."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
+
+
+def percent(value: float | None) -> str:
+    return "–" if value is None or value != value else f"{value:.1%}"
+
+
+def size(count: float) -> str:
+    return f"{count / 2**30:.1f} GB" if count >= 2**30 else f"{count / 2**20:.1f} MB"

@@ -1,0 +1,147 @@
+"""One image up close: its mask, its channels, what descriptors see in it, and corrections to it."""
+
+import cv2
+import numpy as np
+import pandas as pd
+import streamlit as st
+from msgspec.structs import replace
+
+from core.datasets.dataset import Dataset, Edit
+from core.descriptors import DESCRIPTORS
+from core.imaging import color
+from core.imaging.decode import encode, fit
+from core.imaging.prepare import Preparation, Prepared
+from core.imaging.segment import doubt, outlined
+from core.study.blocks import Block, Picture, files_of
+from service import datasets
+from ui import shell
+from ui.figures import data as figures
+from ui.server import lab
+from ui.text import plain
+
+
+def picture(pixels: np.ndarray, caption: str, exact: bool = False) -> None:
+    """Show an array. `exact` keeps every pixel, as masks and code maps need; photographs go as JPEG."""
+    if (longer := max(pixels.shape[:2])) > 800:
+        pixels = pixels[:: -(-longer // 800), :: -(-longer // 800)] if exact else fit(pixels, 800)
+    elif longer < 160:
+        pixels = pixels.repeat(320 // longer, 0).repeat(320 // longer, 1)
+    kind = "PNG" if exact else "JPEG"
+    st.image(encode(pixels, f".{kind.lower()}"), plain(caption), width="stretch", output_format=kind, alt=caption)  # type: ignore[arg-type]
+
+
+def channel(image: Prepared, name: str) -> None:
+    stretched = cv2.normalize(image.channel(name), None, 0, 255, cv2.NORM_MINMAX)
+    picture(stretched, f"{color.CHANNEL_TITLES[name]}, contrast stretched")
+
+
+def code_map(image: Prepared, block: Block) -> None:
+    """Color each pixel by the histogram bin that it counts towards."""
+    assert block.descriptor.bins and block.channel
+    bins = block.descriptor.bins(image.channel(block.channel))[0]
+    shades = cv2.applyColorMap((255 * bins / max(bins.max(), 1)).clip(0).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[
+        ..., ::-1
+    ]
+    picture(
+        shades * (bins >= 0)[..., None],
+        f"{block.descriptor.title} codes of {color.CHANNEL_TITLES[block.channel]}",
+        True,
+    )
+
+
+def stages(image: Prepared) -> None:
+    """Show each stage of a preparation."""
+    shown = dict(image.stages)
+    flag = doubt(image.cleaned, image.found_mask)
+    shown["Mask" + f" (doubtful: {flag.lower()})" * bool(flag)] = outlined(image.cleaned, image.found_mask)
+    if image.preparation.blank or image.preparation.crop:
+        shown["What descriptors see"] = image.rgb
+    grid = st.grid(4)
+    for title, pixels in shown.items():
+        with grid.container():
+            picture(pixels, title)
+
+
+def _facts(dataset: Dataset, row: int, loaded: Picture, image: Prepared) -> None:
+    left, right = st.columns([3, 2])
+    with left:
+        picture(
+            outlined(image.cleaned, image.found_mask), "Automatic mask" if loaded.mask is None else "The dataset's mask"
+        )
+    entry = dataset.images.iloc[row]
+    facts = {
+        "File": entry["name"],
+        "Label": entry["label"],
+        "Size": f"{entry['width']} × {entry['height']}",
+        "Split": entry["split"],
+    }
+    facts |= dataset.metadata.iloc[row].to_dict()
+    right.dataframe(
+        pd.DataFrame([item for item in facts.items() if item[1]], columns=["Field", "Value"]), hide_index=True
+    )
+
+
+def _channels(image: Prepared) -> None:
+    with st.container(horizontal=True):
+        space = st.segmented_control(
+            "Color space", list(color.COLOR_SPACES), default="ycbcr", required=True, format_func=color.title
+        )
+        names = [name for name, descriptor in DESCRIPTORS.items() if descriptor.per_channel]
+        name = st.segmented_control(
+            "Descriptor", names, default="lbp", required=True, format_func=lambda name: DESCRIPTORS[name].title
+        )
+    st.caption(DESCRIPTORS[name].about)
+    for each in color.channels_of(space):
+        block, (left, middle, right) = (
+            Block(name, each, image.preparation),
+            st.columns([1, 1, 1.4], vertical_alignment="center"),
+        )
+        with left:
+            channel(image, each)
+        if block.descriptor.bins:
+            with middle:
+                code_map(image, block)
+        chart = figures.histogram(block.compute(image), [feature.name for feature in block.features])
+        right.plotly_chart(chart, key=f"histogram {each}", alt="The descriptor's values")
+
+
+def _correct(dataset: Dataset, row: int) -> None:
+    if dataset.record.view:
+        st.info(plain(f"This is a view. Correct the image in {dataset.record.view.parent}, and the view follows."))
+        return
+    entry = dataset.images.iloc[row]
+    edit = dataset.record.edits.get(entry["digest"], Edit())
+    with st.form("correct", border=False):
+        label = st.selectbox("Label", dataset.classes, dataset.classes.index(entry["label"]), accept_new_options=True)
+        mask = st.file_uploader("Replace the mask")
+        excluded = st.checkbox("Exclude this image")
+        st.caption("The source files stay as they are. Earlier results stay tied to the version that they ran on.")
+        if st.form_submit_button("Save", type="primary"):
+            with shell.errors():
+                new_label = edit.label if label == entry["label"] else label.strip() or edit.label
+                edit = replace(
+                    edit,
+                    label=new_label,
+                    excluded=excluded,
+                    mask=datasets.keep_mask(lab(), mask.getvalue()) if mask else edit.mask,
+                )
+                datasets.edit(lab(), dataset.record.name, entry["digest"], edit)
+                st.rerun()
+
+
+@st.dialog("Image", width="large")
+def open_image(dataset: Dataset, row: int) -> None:
+    parts = ["Image and mask", "Channels and codes", "Correct"]
+    part = st.segmented_control("View", parts, default=parts[0], required=True, label_visibility="collapsed")
+    if dataset.record.synthetic:
+        st.badge("Synthetic image", color="orange")
+    if part == "Correct":
+        _correct(dataset, row)
+        return
+    with shell.errors():
+        loaded = files_of(dataset.images.iloc[[row]])[0].load()
+        image = loaded.under(Preparation(size=dataset.working_size, masks="dataset"))
+        if part == "Image and mask":
+            _facts(dataset, row, loaded, image)
+        else:
+            _channels(image)
