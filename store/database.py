@@ -17,17 +17,18 @@ from core.errors import UserError
 Cursor = duckdb.DuckDBPyConnection
 _POLL = 0.005
 _TURN = 0.05
+_STORAGE = "v1.4.0"
 _CONFIG = {
     "autoinstall_known_extensions": "false",
-    "storage_compatibility_version": "v1.4.0",
-    "memory_limit": "512MB",
+    "storage_compatibility_version": _STORAGE,
+    "memory_limit": "1GB",
     "threads": "1",
 }
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
-        self.path, self._migrations = path, migrations
+    def __init__(self, path: Path, migrations: Sequence[str], row_group: int = 122_880) -> None:
+        self.path, self._migrations, self._row_group = path, migrations, row_group
         self._door, self._owner = (FileLock(f"{path}.{name}", thread_local=False) for name in ("door", "owner"))
         self._connection: Cursor | None = None
         self._users = 0
@@ -42,8 +43,11 @@ class Database:
                 f"Another Lesion Lab process holds {self.path} and does not let go. Is it suspended?"
             ) from None
         try:
-            connection = duckdb.connect(self.path, config=dict(_CONFIG))
+            connection = duckdb.connect(config={**_CONFIG, "temp_directory": f"{self.path}.tmp"})
             try:
+                quoted = str(self.path).replace("'", "''")
+                options = f"ROW_GROUP_SIZE {self._row_group}, STORAGE_VERSION '{_STORAGE}'"
+                connection.execute(f"ATTACH '{quoted}' AS store ({options}); USE store")
                 self._migrate(connection)
             except BaseException:
                 connection.close()
@@ -90,6 +94,7 @@ class Database:
                     self._users += 1
             try:
                 with connection.cursor() as cursor:
+                    cursor.execute("USE store")
                     yield cursor
             finally:
                 with self._idle:

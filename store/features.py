@@ -1,11 +1,12 @@
-"""Feature blocks, in a file of their own that can be thrown away. A chunk holds one block's rows for some images."""
+"""Feature blocks, in a file of their own that can be thrown away. Each block is a table with a row for each image."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+import duckdb
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from core.errors import UserError
 from store import schema
@@ -14,37 +15,45 @@ from store.database import Database
 
 class FeatureStore:
     def __init__(self, path: Path) -> None:
-        self.database = Database(path, schema.FEATURES)
+        # A checkpoint rewrites a table's last row group, so small groups keep a long extraction linear.
+        self.database = Database(path, schema.FEATURES, row_group=2048)
+
+    def _select(self, block: str, columns: str) -> pa.Table | None:
+        with self.database.read() as cursor:
+            try:
+                return cursor.sql(f"SELECT {columns} FROM block_{block}").to_arrow_table()
+            except duckdb.CatalogException:
+                return None
 
     def held(self, block: str) -> list[str]:
-        return [
-            key for (keys,) in self.database.rows("SELECT images FROM chunks WHERE block = ?", block) for key in keys
-        ]
+        table = self._select(block, "image")
+        return table["image"].to_pylist() if table else []
 
     def read(self, block: str, images: Sequence[str]) -> np.ndarray:
-        with self.database.read() as cursor:
-            chunks = cursor.sql(
-                "SELECT images, type, content FROM chunks WHERE block = ?", params=[block]
-            ).to_arrow_table()
-        keys = chunks["images"].to_pylist()
-        held = pd.Index([key for each in keys for key in each])
-        first = np.flatnonzero(~held.duplicated())
-        positions = held[first].get_indexer(images)
-        if (positions < 0).any():
+        table = self._select(block, "image, type, content")
+        places = pc.index_in(pa.array(images), table["image"]) if table else None
+        if table is None or places is None or places.null_count:
             raise UserError("The cached features were dropped meanwhile. Run it again.")
-        parts = zip(keys, chunks["type"].to_pylist(), chunks["content"])
-        return np.vstack([np.frombuffer(data.as_buffer(), kind).reshape(len(each), -1) for each, kind, data in parts])[
-            first[positions]
-        ]
+        table = table.take(places)
+        kinds, matrix = pc.unique(table["type"]).to_pylist(), np.empty(0)
+        for kind in kinds:
+            rows = pc.equal(table["type"], kind).to_numpy()
+            content = (table["content"] if rows.all() else table["content"].filter(rows)).cast(pa.large_binary()).combine_chunks()
+            values = np.frombuffer(content.buffers()[2][: content.total_values_length], kind).reshape(len(content), -1)
+            if rows.all():
+                return values
+            if not matrix.size:
+                matrix = np.empty((len(rows), values.shape[1]), np.result_type(*kinds))
+            matrix[rows] = values
+        return matrix
 
     def write(self, chunks: Sequence[tuple[str, Sequence[str], np.ndarray]]) -> None:
-        if chunks:
-            rows = [
-                {"block": block, "images": keys, "type": x.dtype.str, "content": x.tobytes()}
-                for block, keys, x in chunks
-            ]
-            with self.database.write() as cursor:
-                cursor.from_arrow(pa.Table.from_pylist(rows)).insert_into("chunks")
+        with self.database.write() as cursor:
+            for block, images, x in chunks:
+                content = pa.Array.from_buffers(pa.binary(x[0].nbytes), len(x), [None, pa.py_buffer(np.ascontiguousarray(x))])
+                cursor.execute(schema.BLOCK.format(block))
+                rows = pa.table({"image": images, "type": [x.dtype.str] * len(x), "content": content})
+                cursor.from_arrow(rows).insert_into(f"block_{block}")
 
     def drop(self) -> None:
         with self.database.closed():

@@ -34,10 +34,6 @@ RESULTS = [
     """,
 ]
 
-FEATURES = [
-    """
-    CREATE TABLE chunks (
-        block TEXT NOT NULL, images TEXT[] NOT NULL, type TEXT NOT NULL, content BLOB USING COMPRESSION uncompressed
-    )
-    """,
-]
+# The features file starts empty, and gains a table for each block, named after the block's digest.
+FEATURES: list[str] = []
+BLOCK = "CREATE TABLE IF NOT EXISTS block_{} (image TEXT, type TEXT, content BLOB USING COMPRESSION uncompressed)"

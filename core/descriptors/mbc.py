@@ -14,7 +14,7 @@ _WAVELENGTHS = 4 * 1.7 ** np.arange(3)
 
 @lru_cache(4)
 def _filters(rows: int, cols: int) -> np.ndarray:
-    """Return the nine filters (band, Riesz x, Riesz y at each scale), packed in pairs as float32 (5, rows, cols, 2).
+    """Return the nine filters in pairs, as float32 (5, rows, cols, 2): each scale's Riesz pair, then the bands.
 
     Each filter has a real response, so one complex transform carries two of them.
     """
@@ -22,12 +22,13 @@ def _filters(rows: int, cols: int) -> np.ndarray:
     rho = np.hypot(u, v[:, None])
     rho[0, 0] = 1
     u[u == -0.5 * (1 - cols % 2)] = v[v == -0.5 * (1 - rows % 2)] = 0  # Nyquist terms have no real odd response
-    filters = []
+    bands, riesz = [], []
     for wavelength in _WAVELENGTHS.tolist():
         band = np.exp(np.log(rho * wavelength) ** 2 / np.float32(-2 * np.log(0.64) ** 2))
         band[0, 0] = 0
-        filters += [band, 1j * (band * u / rho), 1j * (band * v[:, None] / rho)]
-    pairs = [a + 1j * b for a, b in zip(filters[::2], [*filters[1::2], 0])]
+        bands.append(band)
+        riesz.append(band * (1j * u - v[:, None]) / rho)
+    pairs = [*riesz, bands[0] + 1j * bands[1], bands[2]]
     return np.array(pairs, np.complex64).view(np.float32).reshape(5, rows, cols, 2)
 
 
@@ -39,12 +40,13 @@ def _diagonal(near: int, side: int, other: int, far: int, centre: int) -> bool:
 
 
 @kernel
-def _codes(responses: np.ndarray, scale: int) -> np.ndarray:
-    _, rows, cols = responses.shape
-    f, hx, hy = responses[3 * scale].ravel(), responses[3 * scale + 1].ravel(), responses[3 * scale + 2].ravel()
+def _codes(riesz: np.ndarray, bands: np.ndarray, part: int) -> np.ndarray:
+    """Code one scale from its Riesz pair and from the pair whose member `part` is its band."""
+    rows, cols, _ = riesz.shape
+    f, h = bands.ravel()[part:], riesz.ravel()
     amplitude = np.empty(rows * cols, np.float32)
     for i in range(len(amplitude)):
-        amplitude[i] = np.sqrt(f[i] * f[i] + hx[i] * hx[i] + hy[i] * hy[i])
+        amplitude[i] = np.sqrt(f[2 * i] * f[2 * i] + h[2 * i] * h[2 * i] + h[2 * i + 1] * h[2 * i + 1])
     ordered = amplitude.view(np.int32)  # non-negative floats sort as their bits do, and integer extremes vectorise
     extremes = np.empty(2, np.int32)
     low = high = ordered[0]
@@ -57,7 +59,7 @@ def _codes(responses: np.ndarray, scale: int) -> np.ndarray:
     levels, signs = np.empty(rows * cols, np.uint8), np.empty(rows * cols, np.uint8)
     for i in range(len(amplitude)):
         levels[i] = np.int32((amplitude[i] - floor) * gain + np.float32(0.5))
-        signs[i] = 2 * (hx[i] <= zero) + (hy[i] <= zero)
+        signs[i] = 2 * (h[2 * i] <= zero) + (h[2 * i + 1] <= zero)
 
     image, sign_rows = levels.reshape(rows, cols), signs.reshape(rows, cols)
     result = np.empty((rows - 6, cols - 6), np.uint16)
@@ -83,11 +85,14 @@ def _codes(responses: np.ndarray, scale: int) -> np.ndarray:
 def _code_maps(channel: np.ndarray) -> list[np.ndarray]:
     centred = np.subtract(channel, round(cv2.mean(channel)[0]), dtype=np.float32)
     spectrum = cv2.dft(centred, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
-    responses, pair = np.empty((10, *channel.shape), np.float32), np.empty((*channel.shape, 2), np.float32)
-    for i, filters in enumerate(_filters(*channel.shape)):
-        np.multiply(spectrum, filters.view(np.complex64), out=pair.view(np.complex64))
-        cv2.split(cv2.idft(pair, pair), [responses[2 * i], responses[2 * i + 1]])
-    return [_codes(responses, scale) for scale in range(3)]
+
+    def response(pair: np.ndarray) -> np.ndarray:
+        product = (spectrum * pair.view(np.complex64)).view(np.float32)
+        return cv2.idft(product, product)
+
+    filters = _filters(*channel.shape)
+    bands = response(filters[3]), response(filters[4])
+    return [_codes(response(filters[scale]), bands[scale // 2], scale % 2) for scale in range(3)]
 
 
 MBC = Descriptor(

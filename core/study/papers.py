@@ -9,7 +9,7 @@ from core.study.spec import Recipe
 GAPS = {
     "paper-a-kaggle": (
         "The figures are paper A's Tables 1, 3, 4 and 5, on its Kaggle set. On that set ours differ by a point or two: "
-        "the paper rounds to whole percents, its color conversions are MATLAB's, XGBoost runs here with 16 histogram "
+        "the paper rounds to whole percents, its color conversions are MATLAB's, XGBoost runs here with 32 histogram "
         "bins, and training images that are copies of test images are left out."
     ),
     "paper-a-ham10000": (

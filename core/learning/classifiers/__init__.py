@@ -77,7 +77,7 @@ CLASSIFIERS = {
             "learning_rate": Parameter(0.3, "How much each tree corrects.", (1e-4, 1), (0.05, 0.1, 0.2, 0.3)),
             "max_bin": Parameter(32, "Histogram bins per feature. The library's 256 is much slower.", (2, 1024)),
         },
-        lambda n, d, k: 0.1 + (n + 1500) * d * (k if k > 2 else 1) * 3e-7,
+        lambda n, d, k: 0.1 + (n + 1500) * d * (k if k > 2 else 1) * 3.5e-7,
     ),
     "logistic": Kind(
         "Logistic regression",

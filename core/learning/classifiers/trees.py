@@ -50,6 +50,13 @@ class _Trees(Classifier):
         return _walk(np.ascontiguousarray(x), self.roots_, self.links_, self.limits_, self.values_)
 
 
+def _order_statistics(x: np.ndarray, count: int) -> np.ndarray:
+    """Return evenly spaced sorted values of each column. XGBoost finds its bins far sooner in these than in `x`."""
+    places = np.linspace(0, len(x) - 1, min(count, len(x))).round().astype(int)
+    parts = (np.ascontiguousarray(x[:, at : at + 256].T) for at in range(0, x.shape[1], 256))
+    return np.vstack([np.sort(part)[:, places] for part in parts]).T.copy()
+
+
 @dataclass(kw_only=True)
 class Boosted(_Trees):
     max_depth: int = 6
@@ -64,7 +71,8 @@ class Boosted(_Trees):
             {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
         )
         settings = {"max_depth": self.max_depth, "eta": self.learning_rate, "max_bin": self.max_bin, "seed": self.seed}
-        data = xgboost.QuantileDMatrix(x, y, weight=sample_weight, max_bin=self.max_bin)
+        cuts = xgboost.QuantileDMatrix(_order_statistics(x, 8 * self.max_bin), max_bin=self.max_bin)
+        data = xgboost.QuantileDMatrix(x, y, weight=sample_weight, max_bin=self.max_bin, ref=cuts)
         booster = xgboost.train(goal | settings, data, self.n_estimators)
         model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         outputs, trees = np.eye(classes if classes > 2 else 1), []
