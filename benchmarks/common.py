@@ -2,11 +2,11 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
 import timeit
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -62,3 +62,9 @@ def plain_pass(*folders: Path) -> float:
     for path in (path for folder in folders for path in folder.rglob("*") if path.suffix in (".jpg", ".png")):
         cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
     return time.perf_counter() - start
+
+
+def development_half(images: Any) -> Any:
+    """Mark the images on which settings may be chosen: those whose lesion id, or else ISIC id, has an even CRC-32."""
+    ids = images["lesion"].str.upper().where(images["lesion"] != "", images["name"].str.extract(r"(ISIC_\d{7})")[0])
+    return ids.map(lambda text: zlib.crc32(text.encode()) % 2 == 0).to_numpy(bool)

@@ -13,7 +13,10 @@ with tempfile.TemporaryDirectory() as home:
     imported = lesionlab(home, "import", sys.argv[1], "--name", "kaggle")
     ours = lesionlab(home, "run", "paper-a-kaggle", "--dataset", "kaggle")
     again = lesionlab(home, "run", "paper-a-kaggle", "--dataset", "kaggle")
-print(f"Import {imported.seconds:.1f} s, study {ours.seconds:.1f} s in {ours.gigabytes:.2f} GB, again {again.seconds:.1f} s")
+print(
+    f"Import {imported.seconds:.1f} s, study {ours.seconds:.1f} s in {ours.gigabytes:.2f} GB, again "
+    f"{again.seconds:.1f} s"
+)
 
 with (REFERENCE / "paper_a_kaggle.csv").open() as file:
     reference = {tuple(row[:3]): float(row[4]) for row in list(csv.reader(file))[1:]}
@@ -26,4 +29,7 @@ for classifier in ("svm-rbf", "xgboost"):
 
 plain = measure(REFERENCE / "plain_grid.py", sys.argv[1])
 with_import = plain.seconds / (ours.seconds + imported.seconds)
-print(f"Plain script {plain.seconds:.0f} s: {plain.seconds / ours.seconds:.1f}× the study, {with_import:.1f}× with the import")
+print(
+    f"Plain script {plain.seconds:.0f} s: {plain.seconds / ours.seconds:.1f}× the study, {with_import:.1f}× with "
+    "the import"
+)

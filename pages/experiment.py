@@ -79,7 +79,8 @@ if launch.button(
     actions.submit(dataset.record.name, chosen, second)
 with launch.popover("Find the best recipe", icon=":material/search:"):
     st.write(
-        "Tries descriptors, hybrids, classifiers and color spaces, starting from the first ticked cell. The winner is scored on images that the search never saw."
+        "Tries descriptors, hybrids, classifiers and color spaces, starting from the first ticked cell. The "
+        "winner is scored on images that the search never saw."
     )
     trials = st.slider("Trials", 5, 40, 20)
     if st.button("Start the search", type="primary"):

@@ -6,8 +6,7 @@ from core.learning import importance
 from core.learning.selection import shortlist
 from core.study import studyfile
 from core.study.blocks import blocks_of, features_of
-from service import results
-from service import palette
+from service import palette, results
 from ui import actions, gallery, jobs, shell, values
 from ui.figures import data
 from ui.figures import importance as figures
@@ -44,7 +43,8 @@ twins = {best[group[0]]: best[group[1:]] for group in importance.twins(x[:2000, 
 top = table.loc[list(twins)[:SHOWN]]
 top["label"] = [f"{feature} (+{len(twins[i])})" if len(twins[i]) else feature for i, feature in top["name"].items()]
 st.caption(
-    f"{len(table):,} features of {plain(dataset.title)}, ranked on the training rows of {len(ranks)} splits. A (+2) stands for two twins: "
+    f"{len(table):,} features of {plain(dataset.title)}, ranked on the training rows of {len(ranks)} splits. A "
+    "(+2) stands for two twins: "
     "features so correlated with it that they trade places. Click a feature to see it."
 )
 families, focus = list(table["family"].unique()), top.index[0]
@@ -56,7 +56,7 @@ with left:
         default="rank",
         required=True,
         label_visibility="collapsed",
-        format_func={"rank": "Mean rank", "frequency": "Selection frequency"}.get,
+        format_func={"rank": "Mean rank", "frequency": "Selection frequency"}.__getitem__,
     )
     ordered = top.sort_values(column, ascending=column == "rank", kind="stable")
     event = st.plotly_chart(
@@ -91,7 +91,10 @@ gallery.show(
 
 st.subheader(
     "Importance by kind",
-    help="Importance runs from 1 for a feature that always ranks first to 0 for one that always goes first. The dotted line is the average.",
+    help=(
+        "Importance runs from 1 for a feature that always ranks first to 0 for one that always goes first. The "
+        "dotted line is the average."
+    ),
 )
 kinds = {"family": "Family", "channel": "Channel", "angle": "Angle", "levels": "Gray levels"}
 grid = st.grid(4)

@@ -20,7 +20,7 @@ steps = {
     "features": ("See what matters", "Read which features RFE keeps, and the lesions at their extremes."),
     "predict": ("Classify one image", "Get calibrated probabilities and the reasons for them."),
 }
-grid = st.grid(3, row_height="equal")
+grid = st.grid(3)
 for page, (title, text) in steps.items():
     with grid.container(border=True, height="stretch"):
         st.page_link(f"pages/{page}.py", label=f"**{title}**")

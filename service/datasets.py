@@ -127,7 +127,8 @@ def fresh(lab: Lab, job: Job, name: str) -> Dataset:
         return dataset
     if gone := [path for path in (*touched["path"], *touched["mask"]) if path and not Path(path).exists()]:
         raise UserError(
-            f"{len(gone):,} files of {name} have moved or are gone, such as {gone[0]}. Put them back, or rescan the dataset "
+            f"{len(gone):,} files of {name} have moved or are gone, such as {gone[0]}. Put them back, or rescan "
+            "the dataset "
             "on the Datasets page or with `lesionlab rescan`. Its results are unharmed."
         )
     record = dataset.record

@@ -128,7 +128,7 @@ def train(
 
 
 def classify(task: tuple[Path, str, bytes | None, dict[str, str]]) -> dict[str, object]:
-    """Answer for a model file, an image's path or its name and bytes, and a patient's data. A bad image gets an `error`."""
+    """Take a model file, an image's path or its name and bytes, and patient data. A bad image gets an `error`."""
     path, name, data, patient = task
     try:
         picture = Picture(decode(read(name) if data is None else data))

@@ -94,7 +94,10 @@ def differences(lab: Lab, base: str, others: list[str], outline: Outline, metric
 
 
 def in_words(base: str, other: str, difference: statistics.Difference) -> str:
-    figures = f"{100 * difference.value:+.1f} points, 95% interval {100 * difference.low:+.1f} to {100 * difference.high:+.1f}"
+    figures = (
+        f"{100 * difference.value:+.1f} points, 95% interval {100 * difference.low:+.1f} to "
+        f"{100 * difference.high:+.1f}"
+    )
     figures += ", p < 0.001" if difference.p < 0.001 else f", p = {difference.p:.3f}"
     if not difference.p < statistics.LEVEL:
         return f"{other} and {base} cannot be told apart on these lesions ({figures})."

@@ -87,7 +87,10 @@ class CellStore:
         """Return the bootstrap replicates and the per-fold scores of done cells of one plan, in the order given."""
         with self.database.read() as cursor:
             cursor.register("wanted", pa.table({"key": list(keys), "place": np.arange(len(keys))}))
-            query = "SELECT place, replicates, folds FROM wanted JOIN cells USING (key) JOIN scores ON cell = id WHERE metric = ?"
+            query = (
+                "SELECT place, replicates, folds FROM wanted JOIN cells USING (key) JOIN scores ON cell = id WHERE "
+                "metric = ?"
+            )
             table = cursor.sql(query, params=[metric]).to_arrow_table()
         order = np.argsort(table["place"].to_numpy())
         return _matrix(table["replicates"])[order], _matrix(table["folds"])[order]

@@ -38,7 +38,11 @@ class FeatureStore:
         kinds, matrix = pc.unique(table["type"]).to_pylist(), np.empty(0)
         for kind in kinds:
             rows = pc.equal(table["type"], kind).to_numpy()
-            content = (table["content"] if rows.all() else table["content"].filter(rows)).cast(pa.large_binary()).combine_chunks()
+            content = (
+                (table["content"] if rows.all() else table["content"].filter(rows))
+                .cast(pa.large_binary())
+                .combine_chunks()
+            )
             values = np.frombuffer(content.buffers()[2][: content.total_values_length], kind).reshape(len(content), -1)
             if rows.all():
                 return values
@@ -50,7 +54,9 @@ class FeatureStore:
     def write(self, chunks: Sequence[tuple[str, Sequence[str], np.ndarray]]) -> None:
         with self.database.write() as cursor:
             for block, images, x in chunks:
-                content = pa.Array.from_buffers(pa.binary(x[0].nbytes), len(x), [None, pa.py_buffer(np.ascontiguousarray(x))])
+                content = pa.Array.from_buffers(
+                    pa.binary(x[0].nbytes), len(x), [None, pa.py_buffer(np.ascontiguousarray(x))]
+                )
                 cursor.execute(schema.BLOCK.format(block))
                 rows = pa.table({"image": images, "type": [x.dtype.str] * len(x), "content": content})
                 cursor.from_arrow(rows).insert_into(f"block_{block}")

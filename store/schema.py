@@ -4,9 +4,10 @@ RESULTS = [
     """
     CREATE TABLE datasets (name TEXT NOT NULL, record TEXT NOT NULL, version TEXT NOT NULL, saved TIMESTAMP NOT NULL);
     CREATE TABLE images (
-        version TEXT NOT NULL, position INTEGER NOT NULL, digest TEXT, name TEXT, path TEXT, bytes BIGINT, modified BIGINT,
-        height BIGINT, width BIGINT, signature BLOB, label TEXT, lesion TEXT, patient TEXT, split TEXT, mask TEXT,
-        mask_digest TEXT, mask_bytes BIGINT, mask_modified BIGINT, "copy" BIGINT, "group" BIGINT, metadata TEXT[]
+        version TEXT NOT NULL, position INTEGER NOT NULL, digest TEXT, name TEXT, path TEXT, bytes BIGINT,
+        modified BIGINT, height BIGINT, width BIGINT, signature BLOB, label TEXT, lesion TEXT, patient TEXT,
+        split TEXT, mask TEXT, mask_digest TEXT, mask_bytes BIGINT, mask_modified BIGINT,
+        "copy" BIGINT, "group" BIGINT, metadata TEXT[]
     );
     CREATE TABLE versions (version TEXT NOT NULL, metadata TEXT[] NOT NULL);
     CREATE TABLE studies (
@@ -15,7 +16,8 @@ RESULTS = [
         started TIMESTAMP NOT NULL
     );
     CREATE TABLE study_cells (
-        study TEXT NOT NULL, position INTEGER NOT NULL, cell TEXT NOT NULL, version TEXT NOT NULL, external BOOLEAN NOT NULL
+        study TEXT NOT NULL, position INTEGER NOT NULL, cell TEXT NOT NULL, version TEXT NOT NULL,
+        external BOOLEAN NOT NULL
     );
     CREATE TABLE plans (key TEXT NOT NULL, outline TEXT NOT NULL);
     CREATE SEQUENCE cell_ids;
@@ -28,7 +30,8 @@ RESULTS = [
         replicates FLOAT[] NOT NULL, folds FLOAT[] NOT NULL
     );
     CREATE TABLE predictions (
-        cell INTEGER NOT NULL, position INTEGER NOT NULL, repeat INTEGER NOT NULL, fold INTEGER NOT NULL, scores FLOAT[] NOT NULL
+        cell INTEGER NOT NULL, position INTEGER NOT NULL, repeat INTEGER NOT NULL, fold INTEGER NOT NULL,
+        scores FLOAT[] NOT NULL
     );
     CREATE TABLE reports (key TEXT NOT NULL, content TEXT NOT NULL)
     """,

@@ -12,7 +12,10 @@ from ui.text import plain
 
 def choose(dataset: Dataset) -> External | None:
     others = [name for name in lab().datasets.names() if name != dataset.record.name]
-    about = "Each recipe is also fitted on all of this dataset and scored on the other. Images that they share are left out."
+    about = (
+        "Each recipe is also fitted on all of this dataset and scored on the other. Images that they share are left "
+        "out."
+    )
     name = st.selectbox("Also test on", others, None, placeholder="No second dataset", help=about, width=300)
     if not name:
         return None

@@ -20,11 +20,14 @@ from core.errors import UserError
 
 _COOKIE, _LIFETIME = "lesionlab", 7 * 24 * 3600
 _OIDC_ROUTES = ("/auth/login", "/oauth2callback")
-_FORM = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Sign in to Lesion Lab</title>
-<body style="color-scheme: light dark; background: Canvas; color: CanvasText; font: 1rem system-ui; display: grid; place-items: center; min-height: 90vh">
+_FORM = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
+<title>Sign in to Lesion Lab</title>
+<body style="color-scheme: light dark; background: Canvas; color: CanvasText; font: 1rem system-ui;
+display: grid; place-items: center; min-height: 90vh">
 <form method="post" style="display: grid; gap: .8rem; width: 18rem"><h1>Lesion Lab</h1>
 <label for="password">The lab's password</label>
-<input id="password" name="password" type="password" autocomplete="current-password" autofocus required style="padding: .6rem">
+<input id="password" name="password" type="password" autocomplete="current-password" autofocus required
+style="padding: .6rem">
 <button style="padding: .6rem">Sign in</button><p role="alert">{}</p></form></html>"""
 
 

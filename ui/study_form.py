@@ -28,7 +28,10 @@ CHOICES = {
     ),
     "scaling": (
         "Scaling",
-        "Standard turns histograms into shares and standardises every feature. Hellinger takes the shares' roots first. Raw is paper A's way.",
+        (
+            "Standard turns histograms into shares and standardises every feature. Hellinger takes the shares' "
+            "roots first. Raw is paper A's way."
+        ),
         ["Standard", "Hellinger", "Raw"],
     ),
     "fusion": (
@@ -38,7 +41,10 @@ CHOICES = {
     ),
     "balance": (
         "Imbalance",
-        "Weights make rare classes count as much as common ones. SMOTE makes synthetic rows, inside the training part only.",
+        (
+            "Weights make rare classes count as much as common ones. SMOTE makes synthetic rows, inside the "
+            "training part only."
+        ),
         ["Class weights", "SMOTE", "Nothing"],
     ),
     "threshold": (
@@ -48,7 +54,10 @@ CHOICES = {
     ),
     "split": (
         "Split",
-        "Auto takes the dataset's own split if it has one, and k-fold otherwise. Every split keeps a lesion on one side.",
+        (
+            "Auto takes the dataset's own split if it has one, and k-fold otherwise. Every split keeps a lesion on "
+            "one side."
+        ),
         ["Auto", "The dataset's own", "k-fold", "Hold-out"],
     ),
 }
@@ -106,11 +115,11 @@ def _ticks(label: str, key: str, entries: dict[str, tuple[str, str]]) -> list[st
     )
 
 
-def _choice(key: str) -> dict[str, str]:
+def _choice(key: str) -> dict[str, Any]:
     label, about, _ = CHOICES[key]
     return {
         key: st.segmented_control(
-            label, list(options_of(key)), format_func=options_of(key).get, required=True, help=about, **_kept(key)
+            label, list(options_of(key)), format_func=options_of(key).__getitem__, required=True, help=about, **_kept(key)
         )
     }
 
@@ -180,7 +189,10 @@ def _square_for_paper_a() -> None:
 
 def _preparation(dataset: Dataset) -> dict[str, Any]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        about = f"The longer side in pixels; type any number. Auto is this dataset's median, at most 512: {dataset.working_size}."
+        about = (
+            "The longer side in pixels; type any number. Auto is this dataset's median, at most 512: "
+            f"{dataset.working_size}."
+        )
         sizes = list(dict.fromkeys([*SIZES, st.session_state["study size"]]))
         keys = {
             "size": parse_size(
@@ -230,7 +242,10 @@ def _learning() -> dict[str, Any]:
     with st.container(horizontal=True):
         keys: dict[str, Any] = _choice("balance") | _choice("scaling") | _choice("fusion") | _choice("threshold")
     with st.container(horizontal=True):
-        rfe = "Recursive feature elimination drops a linear SVM's weakest feature again and again, inside the training part."
+        rfe = (
+            "Recursive feature elimination drops a linear SVM's weakest feature again and again, inside the "
+            "training part."
+        )
         keys["selections"] = _ticks(
             "Feature selection", "selections", {"none": ("All features", "No selection."), "rfe": ("RFE", rfe)}
         ) or ["none"]

@@ -66,7 +66,7 @@ class Record(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`images` has COLUMNS and metadata. Images that share a `copy` are duplicates; a `group` never straddles a split."""
+    """`images` has COLUMNS and metadata. Duplicates share a `copy`, and a `group` is never split."""
 
     record: Record
     images: pd.DataFrame

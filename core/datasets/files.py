@@ -155,7 +155,7 @@ def folder_meanings(images: Sequence[File]) -> tuple[list[str], list[str]]:
     }
     named = [parts for parts in names.values() if parts]
     wrappers = len(os.path.commonprefix([parts[:-1] for parts in named]))  # type: ignore[arg-type]
-    # Innermost names that recur in every branch are the classes (site/benign); otherwise the outermost are (benign/case7).
+    # The classes are the innermost names if those recur in every branch (site/benign), else the outermost (benign/7).
     leaves = defaultdict(set)
     for parts in named:
         leaves[tuple(parts[:-1])].add(parts[-1].casefold())

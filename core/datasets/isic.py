@@ -105,7 +105,8 @@ def _fetch(client: httpx.Client, image: Json, folder: Path) -> None:
     partial = folder / f".{target.name}"
     have = partial.stat().st_size if partial.exists() else 0
     with client.stream("GET", url, headers={"Range": f"bytes={have}-"} if 0 < have < size else {}) as response:
-        with partial.open("ab" if response.raise_for_status().status_code == 206 else "wb") as file:
+        mode = "ab" if response.raise_for_status().status_code == 206 else "wb"
+        with partial.open(mode) as file:
             for chunk in response.iter_bytes():
                 if file.write(chunk) and file.tell() > size:
                     break

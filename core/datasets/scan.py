@@ -131,7 +131,7 @@ def _credit(listing: Listing, table: pd.DataFrame) -> str:
 
 def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> Found:
     """Find the images under `root`, with their labels, groups, splits and masks."""
-    for path in filter(None, (root, source.labels, source.masks)):
+    for path in filter(None, (str(root), source.labels, source.masks)):
         confine(path, allowed)
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:

@@ -9,7 +9,7 @@ from core.jit import inline, kernel
 
 
 @inline
-def _rank(key: int, keys: tuple) -> np.int16:
+def _rank(key: np.int16, keys: tuple) -> np.int16:
     a, b, c, d, e, f, g, h = keys
     return np.int16((a > key) + (b > key) + (c > key) + (d > key) + (e > key) + (f > key) + (g > key) + (h > key))
 

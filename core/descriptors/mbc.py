@@ -33,7 +33,7 @@ def _filters(rows: int, cols: int) -> np.ndarray:
 
 
 @inline
-def _diagonal(near: int, side: int, other: int, far: int, centre: int) -> bool:
+def _diagonal(near: int, side: int, other: int, far: int, centre: int) -> np.bool:
     """Compare a bilinear sample 3/√2 away along both axes with the centre, in millionths."""
     sample = 772078 * np.int32(near) + 106602 * (np.int32(side) + np.int32(other)) + 14718 * np.int32(far)
     return np.int32(sample + 50) >= np.int32(1000000 * np.int32(centre))

@@ -15,7 +15,7 @@ def summarise(ranks: np.ndarray, kept: np.ndarray) -> pd.DataFrame:
 
 
 def twins(values: np.ndarray) -> list[list[int]]:
-    """Group columns whose rank correlation, of either sign, makes them near copies. The first column of a group leads it."""
+    """Group columns whose rank correlation, of either sign, makes them near copies. The first leads its group."""
     with np.errstate(invalid="ignore", divide="ignore"):
         alike = abs(np.atleast_2d(np.corrcoef(pd.DataFrame(values).rank().to_numpy().T))) >= TWIN_CORRELATION
     groups: dict[int, list[int]] = {}

@@ -150,6 +150,6 @@ def extract(blocks: Sequence[Block], files: Sequence[Files], wanted: np.ndarray)
     with_mask = any(block.reads_given_mask for block in blocks)
     for file, marks in zip(files, wanted):
         picture = file.load(with_mask)
-        for i in np.flatnonzero(marks):
+        for i in np.flatnonzero(marks).tolist():
             rows[i].append(picture.values(blocks[i]))
     return [compact(values) if values else None for values in rows]

@@ -62,7 +62,8 @@ def fit_cost(recipe: Recipe, counts: np.ndarray) -> Cost:
     instead = "Use logistic or xgboost, a smaller descriptor, or a view with a sample of the images."
     if spanned > MAX_KERNEL_ROWS:
         raise UserError(
-            f"{kind.title} would need a kernel matrix of {spanned:,} rows, past the limit of {MAX_KERNEL_ROWS:,}. {instead}"
+            f"{kind.title} would need a kernel matrix of {spanned:,} rows, past the limit of "
+            f"{MAX_KERNEL_ROWS:,}. {instead}"
         )
     if memory > 0.8 * MEMORY:
         raise UserError(

@@ -19,7 +19,8 @@ GAPS = {
         "The paper's 14.17% cells are a constant prediction."
     ),
     "paper-b": (
-        "The figures are paper B's Tables 1 and 2, on its own 400 ISIC images, which it does not list. It seems to rank "
+        "The figures are paper B's Tables 1 and 2, on its own 400 ISIC images, which it does not list. It seems "
+        "to rank "
         "features on all images before scoring them, and does not say how it scales them. Here features are "
         "standardised and ranked inside each training part."
     ),

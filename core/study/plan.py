@@ -91,7 +91,8 @@ def make_plan(dataset: Dataset, protocol: Protocol, seed: int) -> Plan:
     notes += [f"The class '{name}' has no test image." for name, count in zip(classes, tested.sum(0)) if not count]
     if trained.min() < 6:
         notes.append(
-            f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images. SMOTE uses fewer neighbours for it."
+            f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images. SMOTE "
+            "uses fewer neighbours for it."
         )
     test_rows = np.unique(np.concatenate([test for _, test in folds]))
     repeats = [repeat for repeat, partition in enumerate(partitions) for _ in partition]

@@ -81,7 +81,10 @@ class _Slot:
         if self.process is None or self.process.poll() is not None:
             root = str(Path(__file__).resolve().parents[2])
             niceness = "0" if self.reserved else "10"
-            start = f"import sys; sys.path.insert(0, {root!r}); from core.study.worker import main; main({niceness}, {self.place}, {warm})"
+            start = (
+                f"import sys; sys.path.insert(0, {root!r}); from core.study.worker import main; main({niceness}, "
+                f"{self.place}, {warm})"
+            )
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", start],
                 stdin=subprocess.PIPE,

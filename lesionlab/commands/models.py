@@ -25,11 +25,15 @@ def train(args: Namespace) -> Output:
     if args.out:
         Path(args.out).write_bytes(file.dumps(model))
     lines = [
-        f"Saved {model.manifest.name}: {model.manifest.recipe.title}, trained on {model.manifest.images:,} images of {dataset.title}."
+        (
+            f"Saved {model.manifest.name}: {model.manifest.recipe.title}, trained on {model.manifest.images:,} "
+            f"images of {dataset.title}."
+        )
     ]
     for how, scores in model.scores().items():
         lines.append(
-            f"{how}: balanced accuracy {scores['balanced_accuracy']:.1%}, calibration error {scores['calibration_error']:.3f}"
+            f"{how}: balanced accuracy {scores['balanced_accuracy']:.1%}, calibration error "
+            f"{scores['calibration_error']:.3f}"
         )
     return Output(asdict(model.manifest) | {"scores": model.scores()}, "\n".join(lines))
 

@@ -75,7 +75,10 @@ def run(args: Namespace) -> Output:
                 "AUC": ranked["auc"].map(_percent),
                 "": ranked["verdict"],
             }
-            heading = f"{dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: {outline.baseline:.1%}."
+            heading = (
+                f"{dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: "
+                f"{outline.baseline:.1%}."
+            )
             lines += [heading, *outline.notes, pd.DataFrame(shown).to_string(index=False), ""]
     cells_out, outline = reports[0], outcome[0][0].plan.outline
     if external:

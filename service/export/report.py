@@ -25,7 +25,8 @@ _LIBRARIES = ("numpy", "scipy", "numba", "cv2", "PIL", "sklearn", "xgboost", "im
 _BALANCES = {"weights": "class weights", "smote": "SMOTE", "none": "no correction"}
 _STYLE = (
     "body{font:15px/1.5 system-ui;max-width:62rem;margin:2rem auto;padding:0 1rem}table{border-collapse:collapse}"
-    "td,th{padding:.2rem .7rem;border-bottom:1px solid #ccc;text-align:left}pre{background:#f4f4f4;padding:1rem}img{max-width:100%}"
+    "td,th{padding:.2rem .7rem;border-bottom:1px solid "
+    "#ccc;text-align:left}pre{background:#f4f4f4;padding:1rem}img{max-width:100%}"
 )
 
 
@@ -41,18 +42,36 @@ def methods(cells: pd.DataFrame, outline: Outline, dataset: Dataset) -> str:
         if cells[step].any()
     )
     sentences = [
-        f"We used {len(dataset.y):,} {'synthetic ' * dataset.record.synthetic}images of {dataset.record.name}: {classes}.",
+        (
+            f"We used {len(dataset.y):,} {'synthetic ' * dataset.record.synthetic}images of {dataset.record.name}: "
+            f"{classes}."
+        ),
         f"The working size was {_listed(cells['size'])}" + (f", with {steps}." if steps else "."),
         f"The descriptors were {_listed(map(descriptors.title, cells['descriptor']))}"
         + (f", in {spaces}." if (spaces := _listed(map(color.title, filter(None, cells["color_space"])))) else "."),
-        f"The classifiers were {_listed(CLASSIFIERS[name].title for name in cells['classifier'])}, with {_listed(map(_BALANCES.__getitem__, cells['balance']))} for class imbalance.",
+        (
+            f"The classifiers were {_listed(CLASSIFIERS[name].title for name in cells['classifier'])}, with "
+            f"{_listed(map(_BALANCES.__getitem__, cells['balance']))} for class imbalance."
+        ),
         "Some or all cells selected features by recursive elimination with a linear SVM."
         * (cells["selection"] == "rfe").any().item(),
-        f"Evaluation: {outline.title}, with {outline.tested:,} test images in {outline.groups:,} groups and {outline.positive} as the positive class.",
-        "Images with one lesion or patient id, and duplicate images, stayed on one side of every split, and every fitted step saw training rows only.",
+        (
+            f"Evaluation: {outline.title}, with {outline.tested:,} test images in {outline.groups:,} groups and "
+            f"{outline.positive} as the positive class."
+        ),
+        (
+            "Images with one lesion or patient id, and duplicate images, stayed on one side of every split, and "
+            "every fitted step saw training rows only."
+        ),
         *outline.notes,
-        f"Intervals are 95% percentile intervals from {REPLICATES:,} resamples of the test groups; they cover the choice of test lesions, for the models as fitted.",
-        "Cells were compared by a paired test on the same resamples, with the variance across folds as a floor, corrected for all pairs of cells.",
+        (
+            f"Intervals are 95% percentile intervals from {REPLICATES:,} resamples of the test groups; they cover "
+            "the choice of test lesions, for the models as fitted."
+        ),
+        (
+            "Cells were compared by a paired test on the same resamples, with the variance across folds as a floor, "
+            "corrected for all pairs of cells."
+        ),
     ]
     return " ".join(filter(None, sentences))
 
@@ -73,9 +92,15 @@ def html(
         "Credit": dataset.record.credit,
     }
     parts = [
-        f"<!doctype html><html lang=en><meta charset=utf-8><title>{escape(dataset.title)}</title><style>{_STYLE}</style>",
+        (
+            "<!doctype html><html lang=en><meta "
+            f"charset=utf-8><title>{escape(dataset.title)}</title><style>{_STYLE}</style>"
+        ),
         f"<h1>Results on {escape(dataset.title)}</h1>",
-        f"<p>Ranked by {METRICS[metric][0].lower()}, in percent. Always naming the largest class gives {outline.baseline:.1%} accuracy. ",
+        (
+            f"<p>Ranked by {METRICS[metric][0].lower()}, in percent. Always naming the largest class gives "
+            f"{outline.baseline:.1%} accuracy. "
+        ),
         f"As the best of {len(cells)} cells, the top score flatters itself by about {100 * flattery:.1f} points.</p>",
         tables.for_print(cells, metric).to_html(index=False, border=0),
         *(

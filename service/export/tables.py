@@ -9,7 +9,7 @@ import pandas as pd
 from core.datasets.dataset import Dataset
 from core.learning.metrics import METRICS, Predictions
 from core.study.blocks import blocks_of, features_of
-from core.study.extraction import read_blocks
+from core.study.jobs import Job
 from core.study.plan import Outline
 from core.study.spec import Recipe
 from service.lab import Lab
@@ -48,7 +48,7 @@ def features(lab: Lab, dataset: Dataset, recipe: Recipe) -> pd.DataFrame:
     blocks = blocks_of(recipe)
     names = pd.Series([feature.name for feature in features_of(blocks)])
     names = names.mask(names.duplicated(keep=False), names + " " + names.index.astype(str))
-    values = pd.DataFrame(np.hstack(read_blocks(lab.features, dataset, blocks)), columns=names)
+    values = pd.DataFrame(np.hstack(lab.runner.blocks(Job(), dataset, blocks)), columns=names)
     return dataset.images[["name", "digest", "group", "split", "label"]].join(values)
 
 
@@ -112,7 +112,10 @@ def _latex(text: str) -> str:
 def to_latex(cells: pd.DataFrame, metric: str, outline: Outline, dataset: Dataset) -> bytes:
     table = for_print(cells[cells["error"] == ""], metric)
     header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in [table.columns, *table.to_numpy()])
-    caption = f"Scores in percent on {dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: {outline.baseline:.1%}."
+    caption = (
+        f"Scores in percent on {dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority "
+        f"baseline: {outline.baseline:.1%}."
+    )
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}",

@@ -144,5 +144,6 @@ def add() -> None:
         ways[st.segmented_control("From", list(ways), default="Folder on the server", required=True)]()
     st.caption(
         "Class folders, HAM10000, ISIC, PH2, MedMNIST and your own spreadsheets are read as they come. Limits: "
-        f"{limits.MAX_FILES:,} files, {limits.MAX_PIXELS // 10**6} megapixels an image, {limits.MAX_ARCHIVE_BYTES >> 30} GB a zip."
+        f"{limits.MAX_FILES:,} files, {limits.MAX_PIXELS // 10**6} megapixels an image, "
+        f"{limits.MAX_ARCHIVE_BYTES >> 30} GB a zip."
     )

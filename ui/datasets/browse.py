@@ -10,8 +10,7 @@ from core.imaging import color
 from core.keys import digest
 from core.learning.projection import plane
 from core.study.spec import Recipe, Study
-from service import results
-from service import palette
+from service import palette, results
 from ui import gallery, jobs, values
 from ui.figures import data as figures
 from ui.server import lab

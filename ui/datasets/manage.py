@@ -81,7 +81,8 @@ def upkeep(dataset: Dataset) -> None:
             st.rerun()
         with st.popover("Remove", icon=":material/delete:"):
             st.write(
-                "The files and the results stay. Importing it again under this name brings the results back, without the corrections."
+                "The files and the results stay. Importing it again under this name brings the results back, "
+                "without the corrections."
             )
             if st.button("Remove this dataset", type="primary"):
                 with shell.errors():
@@ -99,5 +100,7 @@ def upkeep(dataset: Dataset) -> None:
                 + ["excluded"] * edit.excluded
             )
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.button("Undo", key=f"undo {image}", on_click=datasets.edit, args=(lab(), name, image, None))
+                if st.button("Undo", key=f"undo {image}"):
+                    datasets.edit(lab(), name, image, None)
+                    st.rerun()
                 st.text(f"{files.get(image, 'A file that is gone')}: {', '.join(changes) or 'no change'}")

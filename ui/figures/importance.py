@@ -30,7 +30,7 @@ def _by_family(rows: pd.DataFrame, families: list[str], column: str) -> list[dic
 def ranked(rows: pd.DataFrame, families: list[str], column: str) -> go.Figure:
     """Draw mean ranks with their spread, or selection frequencies. Each mark carries its feature's index."""
     kind = {"type": "scatter", "mode": "markers"} if column == "rank" else {"type": "bar", "orientation": "h"}
-    traces = [trace | kind for trace in _by_family(rows, families, column)]
+    traces: list[dict] = [trace | kind for trace in _by_family(rows, families, column)]
     for trace in traces * (column == "rank"):
         trace["marker"]["size"] = 12
     x = (

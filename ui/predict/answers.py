@@ -17,9 +17,8 @@ from core.models import explain
 from core.models.model import Answer, Model
 from core.study.blocks import Picture, blocks_of, features_of, files_of, verified
 from core.study.workers import mapper
-from service import models
+from service import models, palette
 from service.export import tables
-from service import palette
 from ui import gallery, jobs, shell, viewer
 from ui.figures import cell as figures
 from ui.server import lab

@@ -68,7 +68,8 @@ def _threshold(model: Model) -> None:
     tuned = model.with_sensitivity(target / 100)
     called, positive = tuned.decide(held_out) == model.positive, labels == model.positive
     st.write(
-        f"From a probability of {tuned.manifest.threshold:.1%}: sensitivity {called[positive].mean():.1%}, specificity {1 - called[~positive].mean():.1%}."
+        f"From a probability of {tuned.manifest.threshold:.1%}: sensitivity {called[positive].mean():.1%}, "
+        f"specificity {1 - called[~positive].mean():.1%}."
     )
     with st.container(horizontal=True):
         st.button("Use this threshold", key=f"use {manifest.name}", on_click=models.save, args=(lab(), tuned))
@@ -87,7 +88,8 @@ def _card(model: Model) -> None:
     origin = manifest.dataset + " (synthetic)" * manifest.synthetic
     st.caption(
         plain(
-            f"{manifest.recipe.title} · size {manifest.recipe.preparation.size} · {manifest.images:,} images of {origin} · {', '.join(manifest.classes)}"
+            f"{manifest.recipe.title} · size {manifest.recipe.preparation.size} · {manifest.images:,} images of "
+            f"{origin} · {', '.join(manifest.classes)}"
         )
     )
     titles = {name: title for name, (title, _) in METRICS.items()} | {"calibration_error": "Calibration error"}
@@ -114,7 +116,10 @@ def _card(model: Model) -> None:
                 )
     right.markdown(
         "**Reliability**",
-        help="Of the out-of-fold images given about 70%, about 70% should be so. Points on the diagonal are well calibrated.",
+        help=(
+            "Of the out-of-fold images given about 70%, about 70% should be so. Points on the diagonal are well "
+            "calibrated."
+        ),
     )
     bins = calibration.reliability(model.arrays["held_out"], model.arrays["labels"], model.positive)
     right.plotly_chart(

@@ -12,7 +12,10 @@ def show(board: Board) -> None:
     cells, metric = board.done.dropna(subset=board.metric), board.metric
     st.subheader(
         "Gray against each color space",
-        help="The best cell of each pair, with its 95% interval. Filter to one classifier to see paper A's Figures 6 and 7.",
+        help=(
+            "The best cell of each pair, with its 95% interval. Filter to one classifier to see paper A's Figures 6 "
+            "and 7."
+        ),
     )
     st.plotly_chart(figures.space_bars(cells, metric, board.baseline), alt="Scores by descriptor and color space")
     st.subheader("Score against compute time")

@@ -83,7 +83,8 @@ def _differences(board: Board, base: pd.Series, others: pd.DataFrame) -> None:
         st.markdown(f":material/{icon}: {plain(results.in_words(labels[0], label, test))}")
     st.caption(
         "Both cells were scored on the same folds, and lesions are resampled for both at once. With several folds, the "
-        "variation between them counts too. p is corrected for the comparisons shown (Holm); each interval stands alone."
+        "variation between them counts too. p is corrected for the comparisons shown (Holm); each interval "
+        "stands alone."
     )
 
 
@@ -129,7 +130,9 @@ def pair(board: Board) -> None:
     if (box := st.expander("Paper A's Welch test", key="welch", on_change="rerun")).open:
         t, p = statistics.welch(*(lab().cells.predictions(cell["key"]).predicted for cell in (first, second)))
         box.markdown(
-            f"**t = {t:.3f}, p = {p:.3f}.** Paper A's Table 7 runs this test on the two lists of predicted labels. It asks "
-            "whether both name each class about equally often, and never looks at the true labels. A perfect classifier "
+            f"**t = {t:.3f}, p = {p:.3f}.** Paper A's Table 7 runs this test on the two lists of predicted "
+            "labels. It asks "
+            "whether both name each class about equally often, and never looks at the true labels. A perfect "
+            "classifier "
             "and a coin can pass it together, so rely on the paired test above."
         )

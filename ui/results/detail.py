@@ -100,7 +100,10 @@ def _threshold(scores: np.ndarray, positive: np.ndarray, key: str) -> None:
     if high - low < 1e-6:
         return
     left, *places = st.columns([3, 1, 1, 1], vertical_alignment="center")
-    about = "Images that score at least this are called positive. Moving it here explores the test scores; a model's threshold is set on the Predict page."
+    about = (
+        "Images that score at least this are called positive. Moving it here explores the test scores; a model's "
+        "threshold is set on the Predict page."
+    )
     level = left.slider(
         "Threshold", low, high, min(max(0.0, low), high), (high - low) / 200, key=f"threshold {key}", help=about
     )
@@ -150,7 +153,10 @@ def show(board: Board) -> None:
         )
     st.caption(
         plain(f"{dataset.title} · {outline.title} · positive class {outline.positive} · ")
-        + f"**{outline.shared_groups} lesions shared** between training and test · {outline.left_out:,} training images left out as copies"
+        + (
+            f"**{outline.shared_groups} lesions shared** between training and test · {outline.left_out:,} training "
+            "images left out as copies"
+        )
     )
     _confusion(cell["key"], dataset, predictions)
     _curves(board, cell, dataset, predictions)

@@ -1,12 +1,13 @@
 """Downloads. Each file is made when its button is pressed."""
 
 from collections.abc import Callable
+from functools import partial
 
+import pandas as pd
 import streamlit as st
 
 from core.study import studyfile
 from service.export import figures, report, tables
-from ui import values
 from ui.results.scope import Board
 from ui.server import lab
 
@@ -16,6 +17,15 @@ def _offer(title: str, files: dict[str, tuple[str, Callable[[], bytes]]]) -> Non
         st.markdown(f"**{title}**", width=150)
         for label, (name, make) in files.items():
             st.download_button(label, make, name, key=name, icon=":material/download:", on_click="ignore")
+
+
+def _figure(draw: Callable, cells: pd.DataFrame, metric: str, title: str, kind: str) -> bytes:
+    return figures.render(draw(cells, metric), title, kind)
+
+
+def _offer_table(name: str, make: Callable[[], pd.DataFrame]) -> None:
+    files = {"CSV": (f"{name}.csv", lambda: tables.to_csv(make())), "Parquet": (f"{name}.parquet", lambda: make().to_parquet())}
+    _offer(f"Its {name}", files)
 
 
 def show(board: Board) -> None:
@@ -31,17 +41,8 @@ def show(board: Board) -> None:
         },
     )
     for title, draw in {"Leaderboard figure": figures.leaderboard, "Color space figure": figures.color_spaces}.items():
-        name = draw.__name__
-        _offer(
-            title,
-            {
-                kind.upper(): (
-                    f"{name}.{kind}",
-                    lambda draw=draw, kind=kind: figures.render(draw(cells, metric), source.title, kind),
-                )
-                for kind in ("svg", "pdf")
-            },
-        )  # type: ignore[misc]
+        drawn = partial(_figure, draw, cells, metric, source.title)
+        _offer(title, {kind.upper(): (f"{draw.__name__}.{kind}", partial(drawn, kind)) for kind in ("svg", "pdf")})
     used = [board.studies[study].request.study for study in cells["study"].unique()]
     _offer(
         "Report",
@@ -54,17 +55,5 @@ def show(board: Board) -> None:
     _offer(
         "Its study", {"Study file": ("study.toml", lambda: studyfile.dumps(board.studies[cell["study"]].request.study))}
     )
-    contents = {
-        "predictions": lambda: tables.predictions(workspace.cells.predictions(cell["key"]), dataset),
-        "features": lambda: tables.features(workspace, dataset, cell["recipe"]),
-    }
-    for name, make in contents.items():
-        if name == "features":
-            values.ensure(dataset, cell["recipe"])
-        _offer(
-            f"Its {name}",
-            {
-                "CSV": (f"{name}.csv", lambda make=make: tables.to_csv(make())),
-                "Parquet": (f"{name}.parquet", lambda make=make: make().to_parquet()),
-            },
-        )  # type: ignore[misc]
+    _offer_table("predictions", lambda: tables.predictions(workspace.cells.predictions(cell["key"]), dataset))
+    _offer_table("features", lambda: tables.features(workspace, dataset, cell["recipe"]))

@@ -109,7 +109,10 @@ def _summary(board: Board, title: str) -> None:
             f"{tied or 'None'} of the other {len(board.done) - 1} cells cannot be told apart from the top one. "
             * bool(tied)
             + "The top cell is better than every other. " * (not tied)
-            + f"As the best of {len(board.done)}, its score flatters it by about **{100 * board.ranking.flattery:.1f} points**."
+            + (
+                f"As the best of {len(board.done)}, its score flatters it by about "
+                f"**{100 * board.ranking.flattery:.1f} points**."
+            )
         )
 
 

@@ -13,7 +13,8 @@ from ui.server import lab
 
 def show(board: Board) -> None:
     st.write(
-        "What would this recipe score under the shortcuts that inflate published numbers? With shuffled labels there is nothing to learn, so any score above chance is the leak."
+        "What would this recipe score under the shortcuts that inflate published numbers? With shuffled labels "
+        "there is nothing to learn, so any score above chance is the leak."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         cell = board.pick()
@@ -36,5 +37,6 @@ def show(board: Board) -> None:
         )
     st.markdown("\n".join(f"- **{title}.** {about}" for title, about in PROTOCOLS.values()))
     st.caption(
-        "Each bar is one 80/20 split, so small differences are noise. These scores never enter a leaderboard or make a model."
+        "Each bar is one 80/20 split, so small differences are noise. These scores never enter a leaderboard or "
+        "make a model."
     )

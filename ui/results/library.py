@@ -16,7 +16,8 @@ def _card(row: StudyRow) -> None:
         name, note = left.text_input("Name", row.name), right.text_input("Note", row.note)
         st.caption(
             plain(
-                f"{row.state.capitalize()} · {row.ended} of {row.cells} cells · by {row.who} · {row.started:%Y-%m-%d %H:%M} · data version {row.request.version[:8]}"
+                f"{row.state.capitalize()} · {row.ended} of {row.cells} cells · by {row.who} · "
+                f"{row.started:%Y-%m-%d %H:%M} · data version {row.request.version[:8]}"
             )
         )
         with st.container(horizontal=True):

@@ -1,0 +1,234 @@
+"""The dashboard's response times, from the click to the drawn result, in Chromium on the same machine.
+
+Usage: python benchmarks/dashboard.py pages DATASET...   time every page on datasets in $LESIONLAB_HOME
+       python benchmarks/dashboard.py clicks KAGGLE      a cached study, a new color space, an upload
+       python benchmarks/dashboard.py cells              Results with 2,000 stored cells
+       python benchmarks/dashboard.py crowd DATASET      ten sessions for five minutes, while a large study runs
+"""
+
+import secrets
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from itertools import product
+from pathlib import Path
+from urllib.parse import urlencode
+
+import common  # noqa: F401 - it makes the tests' helpers importable
+import cv2
+import numpy as np
+from browsing import choose, errors, new_page, press, settle
+from msgspec.structs import replace
+from playwright.sync_api import Browser, Page, sync_playwright
+from support import run, server, study
+
+from core.imaging.decode import decode, encode, read
+from core.learning import metrics
+from core.study import studyfile
+from core.study.cache import Cell
+from core.study.jobs import Job
+from core.study.plan import make_plan
+from core.study.runner import keyed
+from service import datasets, models
+from service.lab import Lab
+from store.studies import Request
+from store.workspace import default_home
+
+# Resolves with the milliseconds from the next pointer press until the script that it starts has ended and is drawn.
+WATCH = """() => { window.took = new Promise(done => {
+    let start, ran = false;
+    const app = document.querySelector('[data-test-script-state]');
+    addEventListener('pointerdown', () => start = performance.now(), {once: true, capture: true});
+    const watcher = new MutationObserver(() => {
+        if (app.dataset.testScriptState !== 'notRunning') ran = start !== undefined;
+        else if (ran) { watcher.disconnect(); requestAnimationFrame(() => done(performance.now() - start)); }
+    });
+    watcher.observe(app, {attributeFilter: ['data-test-script-state']});
+    setTimeout(() => done(30000), 30000);
+}) }"""
+RESULTS_TABS = ("Charts", "Cell", "What if", "Compare", "Export", "Studies", "Leaderboard")
+
+
+def click(page: Page, name: str, role: str = "tab") -> float:
+    page.evaluate(WATCH)
+    page.get_by_role(role, name=name).first.click()
+    seconds = page.evaluate("window.took") / 1000
+    settle(page)
+    assert not errors(page), errors(page)
+    return round(seconds, 2)
+
+
+def until_text(page: Page, action: Callable[[], object], *texts: str) -> list[float]:
+    start, times = time.perf_counter(), []
+    action()
+    for text in texts:
+        page.wait_for_function("text => document.body.textContent.includes(text)", arg=text)
+        times.append(round(time.perf_counter() - start, 2))
+    return times
+
+
+def opened(browser: Browser, url: str, **params: str) -> Page:
+    page = new_page(browser)
+    page.goto(f"{url}?{urlencode(params)}")
+    settle(page)
+    return page
+
+
+def pages(browser: Browser, *names: str) -> None:
+    page, start = new_page(browser), time.perf_counter()
+    with server(default_home()) as url:
+        until_text(page, lambda: page.goto(url), "Run the demo")
+        print(f"First page {time.perf_counter() - start:.1f} s after starting the server")
+        page.wait_for_timeout(10_000)
+        for name in names:
+            page = opened(browser, url, dataset=name)
+            for visit in ("first", "again"):
+                times = {"Datasets": click(page, "Datasets", "link")} | {
+                    tab: click(page, tab) for tab in ("Audit", "Gallery")
+                }
+                times["page turn"] = max(click(page, "Next", "button") for _ in range(3))
+                click(page, "Overview")
+                times |= {link: click(page, link, "link") for link in ("Experiment", "Results")}
+                times |= {tab: click(page, tab) for tab in RESULTS_TABS}
+                print(
+                    name,
+                    visit,
+                    times | {link: click(page, link, "link") for link in ("Features", "Predict")},
+                    flush=True,
+                )
+            page.close()
+
+
+def clicks(browser: Browser, name: str) -> None:
+    with closing(Lab()) as lab:
+        dataset = lab.datasets.get(name)
+        run(lab, dataset, studyfile.load("paper-a-kaggle"))
+        model = models.train(
+            lab, Job(), dataset, study("hsv", "lbp").resolved(224).recipes(), secrets.token_hex(4)
+        ).manifest.name
+        lab.features.drop()
+    with server(default_home()) as url:
+        page = opened(browser, f"{url}/experiment", dataset=name)
+        page.wait_for_timeout(12_000)
+        for _ in range(3):
+            choose(page, "Preset", "paper-a-kaggle")
+            print(
+                "Cached study", until_text(page, page.get_by_role("button", name="Run 44").click, "As the best of 44")
+            )
+            settle(page)
+            press(page, "Experiment", "link")
+        choose(page, "Preset", "color-spaces")
+        for unwanted in ("Gray", "RGB", "Lab", "YCbCr", "LBP", "LDiP"):
+            press(page, unwanted)
+        page.get_by_text("Evaluation").click()
+        page.get_by_label("Seed", exact=True).fill(str(secrets.randbelow(10**6)))
+        for old, new in (("HSV", "Lab"), ("Lab", "YCbCr"), ("YCbCr", "HSV")):
+            press(page, old)
+            press(page, new)
+            print(
+                f"New color space {new}",
+                until_text(page, page.get_by_role("button", name="Run 1 cell").click, "Make a model"),
+            )
+            settle(page)
+            press(page, "Experiment", "link")
+        page.close()
+        for number, size in enumerate([(600, 450)] * 3 + [(6000, 4000)] * 2):
+            page, rgb = opened(browser, f"{url}/predict"), decode(read(dataset.images["path"][number]))
+            upload = {"name": "x.jpg", "mimeType": "image/jpeg", "buffer": encode(cv2.resize(rgb, size), ".jpg")}
+            field = page.locator("input[type=file]")
+            print("Upload", size, until_text(page, lambda f=field, u=upload: f.set_input_files(u), "%", "codes of V"))
+            page.close()
+    with closing(Lab()) as lab:
+        models.delete(lab, model)
+
+
+def cells(browser: Browser) -> None:
+    """Store 2,000 cells on one set of folds, with random scores in place of fits."""
+    with tempfile.TemporaryDirectory() as home:
+        with closing(Lab(Path(home))) as lab:
+            dataset, rng = datasets.get(lab, "demo"), np.random.default_rng(0)
+            grid = study(
+                ["gray", "rgb", "hsv", "lab", "ycbcr"],
+                ["lbp", "ldn", "phog", "ldip", "mbc"],
+                ["svm-rbf", "xgboost", "logistic", "knn"],
+            )
+            plan = make_plan(dataset, grid.protocol, 0)
+            rows, sizes = np.concatenate([test for _, test in plan.folds]), [len(test) for _, test in plan.folds]
+            for size, balance in product(range(100, 200, 10), ("weights", "smote")):
+                each = replace(
+                    studyfile.changed(grid, size=size, balance=balance).resolved(0), name=f"{size} {balance}"
+                )
+                recipes = keyed(each.recipes(), plan)
+                lab.studies.begin(
+                    each.name,
+                    Request("demo", dataset.version, dataset.positive, each),
+                    "benchmark",
+                    [(key, dataset.version, False) for key in recipes],
+                )
+                for key, recipe in recipes.items():
+                    scores = rng.random() * np.eye(2)[dataset.y[rows]] + rng.normal(size=(len(rows), 2))
+                    p = metrics.Predictions(rows, 0 * rows, np.repeat(range(5), sizes), scores)
+                    lab.cells.save(
+                        Cell(
+                            key,
+                            recipe,
+                            plan.outline,
+                            "",
+                            1 + rng.random(),
+                            p,
+                            metrics.bootstrap(p, dataset.y, plan.groups, 0),
+                            metrics.by_fold(p, dataset.y, 0),
+                        )
+                    )
+                lab.studies.end(each.name, "done")
+        with server(home) as url:
+            page = opened(browser, f"{url}/results")
+            page.wait_for_timeout(10_000)
+            for visit in ("first", "again"):
+                print(visit, {tab: click(page, tab) for tab in RESULTS_TABS})
+            for label, option in (
+                ("Metric", "AUC"),
+                ("Metric", "F1"),
+                ("Study", "190 smote"),
+                ("Study", "All studies"),
+            ):
+                page.get_by_role("combobox", name=label).click()
+                page.keyboard.press("Control+a")
+                page.keyboard.type(option)
+                print(label, option, click(page, option, "option"))
+
+
+def crowd(browser: Browser, name: str) -> None:
+    """Each session clicks through Results and the gallery. Together they click about once a second."""
+    with server(default_home()) as url:
+        starter = opened(browser, f"{url}/experiment", dataset=name)
+        choose(starter, "Preset", "paper-a-kaggle")
+        starter.get_by_role("button", name="Run 44").click()
+        starter.wait_for_url("**/results?**")
+        sessions = [
+            opened(browser, f"{url}/{'results' if i % 2 else 'datasets'}", dataset="demo" if i % 2 else name)
+            for i in range(9)
+        ]
+        times, end, turn = [], time.monotonic() + 300, 0
+        while time.monotonic() < end:
+            for i, page in enumerate(sessions):
+                tabs = RESULTS_TABS if i % 2 else ("Gallery", "Audit", "Overview")
+                times.append(click(page, tabs[turn % len(tabs)]))
+            turn += 1
+        running = starter.get_by_role("button", name="Cancel")
+        print(
+            f"{len(times)} clicks, median {np.median(times):.2f} s, {np.mean(np.array(times) < 1):.1%} under 1 "
+            f"s; still running: {running.is_visible()}; errors: {errors(starter)}"
+        )
+        running.click()
+        starter.get_by_role("button", name="Resume").wait_for()
+
+
+with (
+    sync_playwright() as playwright,
+    closing(playwright.chromium.launch(executable_path=shutil.which("chromium"))) as chromium,
+):
+    {"pages": pages, "clicks": clicks, "cells": cells, "crowd": crowd}[sys.argv[1]](chromium, *sys.argv[2:])

@@ -1,0 +1,68 @@
+"""Accuracy, calibration and unfamiliar images of HSV LBP models.
+
+Usage: python benchmarks/predicting.py KAGGLE HAM10000 [FOLDER...]
+The first two are imported datasets in $LESIONLAB_HOME. The folders hold everyday photographs and screenshots.
+"""
+
+import secrets
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from common import lesionlab
+from support import study
+
+from core.datasets.dataset import build
+from core.imaging.decode import BadImage, decode, read
+from core.learning.splits import holdout
+from core.models import familiarity
+from core.study.blocks import Picture
+from core.study.jobs import Job
+from service import models
+from service.lab import Lab
+
+rng = np.random.default_rng(0)
+strangers = {
+    "noise": [
+        rng.normal(rng.uniform(60, 200, 3), spread, (450, 600, 3)).clip(0, 255).astype(np.uint8)
+        for spread in np.linspace(3, 120, 25)
+    ],
+    "blank": [
+        np.full((450, 600, 3), shade, np.uint8) for shade in [0, 255, (225, 170, 160), *rng.integers(0, 256, (22, 3))]
+    ],
+}
+for folder in map(Path, sys.argv[3:]):
+    for path in sorted(folder.rglob("*.*")):
+        try:
+            strangers.setdefault(folder.name, []).append(decode(read(path)))
+        except BadImage:
+            continue
+looks = {
+    kind: np.array([Picture(rgb).values(familiarity.BLOCK) for rgb in images]) for kind, images in strangers.items()
+}
+
+with closing(Lab()) as lab:
+    for dataset in map(lab.datasets.get, sys.argv[1:3]):
+        if not dataset.test_rows.any():
+            test = holdout(dataset.y, dataset.images["group"].to_numpy(), 0.2, 0)[1]
+            dataset = build(
+                dataset.record, dataset.images.assign(split=np.where(dataset.images.index.isin(test), "test", "train"))
+            )
+        name, tested = secrets.token_hex(4), dataset.images[dataset.test_rows]
+        model = models.train(lab, Job(), dataset, study("hsv", "lbp").resolved(dataset.working_size).recipes(), name)
+        run = lesionlab(lab.home, "predict", name, *tested["path"])
+        models.delete(lab, name)
+        right, odd = np.mean([(a["label"] == label, a["unfamiliar"]) for a, label in zip(run.json, tested["label"])], 0)
+        error = model.scores()["The dataset's own test set"]["calibration_error"]
+        print(
+            f"{dataset.title}: {right:.1%} of {len(tested)} right in {run.seconds:.1f} s, calibration error "
+            f"{error:.3f}, {odd:.1%} unfamiliar"
+        )
+        print(
+            "  marked unfamiliar:",
+            {
+                kind: f"{(familiarity.strangeness(model.arrays, values) > 1).sum()} of {len(values)}"
+                for kind, values in looks.items()
+            },
+        )

@@ -1,0 +1,137 @@
+"""The dashboard in a real browser, on one server. Each test opens its own browser session."""
+
+import shutil
+
+import pytest
+from browsing import choose, click_point, download, errors, new_page, press, settle
+from playwright.sync_api import expect
+from support import picture, put, server
+
+from core.imaging.decode import encode
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with server(tmp_path_factory.mktemp("served")) as address:
+        yield address
+
+
+@pytest.fixture
+def page(browser):
+    opened = new_page(browser)
+    yield opened
+    opened.context.close()
+
+
+def visit(page, address):
+    page.goto(address)
+    settle(page)
+    assert not errors(page)
+
+
+@pytest.mark.parametrize("name", ["results", "datasets", "experiment", "features", "predict", "workspace"])
+def test_a_direct_link_opens_each_page(page, url, name):
+    visit(page, f"{url}/{name}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(name.capitalize())
+    expect(page.get_by_test_id("stSidebarNavLink")).to_have_count(7)
+
+
+def test_the_live_demo(page, url, browser):
+    visit(page, f"{url}/experiment?dataset=demo")
+    choose(page, "Preset", "color-spaces")
+    for space in ("Gray", "RGB", "HSV", "YCbCr"):
+        press(page, space)
+    page.get_by_role("button", name="Run 3 cells").click()
+    page.wait_for_url("**/results?**")
+    page.reload()
+    expect(page.get_by_text("As the best of 3")).to_be_visible()
+    settle(page)
+
+    press(page, "Sweep color spaces")
+    expect(page.get_by_text("95% interval")).to_have_count(4)
+    press(page, "Cell", "tab")
+    expect(page.get_by_text("0 lesions shared")).to_be_visible()
+    click_point(page, 1)
+    expect(page.get_by_role("heading", name="True melanoma, predicted nevus")).to_be_visible()
+
+    second = new_page(browser)
+    visit(second, page.url)
+    expect(second.get_by_role("heading", name="True melanoma, predicted nevus")).to_be_visible()
+    assert (
+        second.get_by_test_id("stMetricValue").all_inner_texts()
+        == page.get_by_test_id("stMetricValue").all_inner_texts()
+    )
+    press(second, "Export", "tab")
+    assert download(second, "CSV").decode().count("demo (synthetic)") == 3
+    assert b"<h2>Methods</h2>" in download(second, "HTML")
+    second.context.close()
+
+
+def test_one_click_gives_a_result_and_every_tab_shows_it(page, url):
+    visit(page, url)
+    page.get_by_role("button", name="Run the demo").click()
+    expect(page.get_by_text("As the best of 15")).to_be_visible()
+    settle(page)
+    for tab, text in {
+        "Charts": "Pivot",
+        "Compare": "95% interval",
+        "Studies": "15 of 15 cells",
+        "Leakage audit": "Run the audit",
+    }.items():
+        press(page, tab, "tab")
+        expect(page.get_by_text(text).first).to_be_visible()
+    press(page, "Run the audit")
+    expect(page.locator(".barlayer .point")).to_have_count(8)
+    assert not errors(page)
+
+
+def test_features(page, url):
+    visit(page, f"{url}/features?dataset=demo")
+    page.get_by_role("button", name="Rank paper B").click()
+    expect(page.get_by_text("Is the ranking stable?")).to_be_visible()
+    settle(page)
+    first = page.get_by_role("heading", level=3).first.inner_text()
+    click_point(page, 3)
+    expect(page.get_by_role("heading", level=3).first).not_to_have_text(first)
+    assert not errors(page)
+
+
+def test_predict(page, url):
+    visit(page, f"{url}/predict?dataset=demo")
+    page.get_by_role("button", name="Train the demo models").click()
+    expect(page.get_by_text("The model trained on this image")).to_have_count(3)
+    expect(page.get_by_text("What the model looks at")).to_be_visible()
+    press(page, "Upload", "radio")
+    for content, text in ((encode(picture(0)), "so it gives no verdict"), (b"no image", "the file is not an image")):
+        page.locator("input[type=file]").set_input_files({"name": "x.png", "mimeType": "image/png", "buffer": content})
+        expect(page.get_by_text(text).first).to_be_visible()
+
+
+def test_an_uploaded_zip_with_odd_names_becomes_a_dataset(page, url, tmp_path):
+    label = "*a* <b> $x$ :red[y] :smile:"
+    put(tmp_path / "set", *(f"{i}.png" for i in range(8)))
+    (tmp_path / "set" / "t.csv").write_text(
+        "image,diagnosis,class\n" + "".join(f"{i},{label if i % 2 else 'b'},{i % 3}\n" for i in range(8))
+    )
+    visit(page, f"{url}/datasets?tab=Add+a+dataset")
+    press(page, "Upload", "radio")
+    page.locator("input[type=file]").first.set_input_files(
+        shutil.make_archive(tmp_path / "mine", "zip", tmp_path / "set")
+    )
+    press(page, "Look inside")
+    expect(page.get_by_text("Several columns could be the label")).to_be_visible()
+    choose(page, "Label column", "diagnosis")
+    press(page, "Import")
+    expect(page.get_by_role("heading", name="mine")).to_be_visible()
+    settle(page)
+    assert label in page.get_by_test_id("stMetricValue").last.inner_text().replace("\u2060", "")
+    for tab in ("Map", "Audit", "Masks", "New view", "Manage", "Gallery"):
+        press(page, tab, "tab")
+        assert not errors(page)
+    press(page, "zoom_in")
+    press(page, "Channels and codes", "radio")
+    expect(page.get_by_text("LBP codes of Cb")).to_be_visible()
+    press(page, "Correct", "radio")
+    page.get_by_text("Exclude this image").click()
+    press(page, "Save")
+    expect(page.get_by_role("button", name="zoom_in")).to_have_count(7)

@@ -1,0 +1,73 @@
+"""The `deep` extra. Tiny networks with random weights stand in for the published ones, so nothing is downloaded."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+from support import import_folder, run, study
+from test_models import assert_one_path, trained
+
+from core import deep
+from core.descriptors import DESCRIPTORS, dinov2, resnet
+from core.errors import UserError
+from core.learning import classifiers
+from service.lab import Lab
+
+needs_deep = pytest.mark.skipif(not deep.installed(), reason="the deep extra is not installed")
+
+
+def test_without_the_extra_a_cell_says_how_to_install_it(lab, dataset, monkeypatch):
+    monkeypatch.setattr(deep, "installed", lambda: False)
+    assert run(lab, dataset, study([], "dinov2", ["logistic", "cnn"]))["error"].tolist() == [deep.INSTALL] * 2
+
+
+@needs_deep
+def test_embeddings_load_from_a_folder_and_are_keyed_by_their_weights(tmp_path, lesions, monkeypatch):
+    import transformers
+
+    monkeypatch.setenv("LESIONLAB_WEIGHTS", str(tmp_path))
+    vision = transformers.Dinov2Config(hidden_size=384, num_attention_heads=6, mlp_ratio=1, patch_size=56)
+    transformers.Dinov2Model(vision).save_pretrained(tmp_path / dinov2.WEIGHTS)
+    convolutional = transformers.ResNetConfig(depths=[1, 1, 1, 1])
+    transformers.ResNetModel(convolutional).save_pretrained(tmp_path / resnet.WEIGHTS)
+    for path in sorted(lesions.glob("*_000?a.jpg")):
+        (folder := tmp_path / "set" / "ab"[int(path.stem[-2]) % 2]).mkdir(parents=True, exist_ok=True)
+        (folder / path.name).write_bytes(path.read_bytes())
+    with closing(Lab(tmp_path / "home")) as lab:
+        dataset = import_folder(lab, tmp_path / "set")
+        for name in ("dinov2", "resnet"):
+            assert_one_path(lab, dataset, trained(lab, dataset, name, [], name))
+    before = DESCRIPTORS["resnet"].version()
+    transformers.ResNetModel(convolutional).save_pretrained(tmp_path / resnet.WEIGHTS)
+    assert DESCRIPTORS["resnet"].version() != before
+
+
+@needs_deep
+def test_the_cnn_learns_and_makes_a_model_without_training_images(lab, dataset):
+    x = np.random.default_rng(0).uniform(0, 200, (64, 96 * 96 * 3)).astype(np.float32)
+    y = np.arange(64) % 2
+    x[y == 1, ::3] += 50
+    assert np.mean(classifiers.build("cnn", {"epochs": 12}, 0).fit(x, y).decision_function(x).argmax(1) == y) > 0.9
+    model = trained(lab, dataset, "cnn", [], "pixels", "cnn", params={"cnn": {"epochs": 1}})
+    assert_one_path(lab, dataset, model)
+    assert [name for name, array in model.arrays.items() if x.shape[1] in array.shape and array.ndim > 1] == []
+
+
+@needs_deep
+def test_xception_has_the_published_shape_and_loads_weights(tmp_path, monkeypatch):
+    from safetensors.torch import save_file
+
+    from core.learning.classifiers import xception
+
+    body = xception.body()
+    assert sum(tensor.numel() for tensor in body.parameters()) == 22_855_952 - 2048 * 1000 - 1000
+    monkeypatch.setenv("LESIONLAB_WEIGHTS", str(tmp_path))
+    (tmp_path / "mine").mkdir()
+    save_file(body.state_dict() | {"fc.bias": body.bn1.bias.clone()}, tmp_path / "mine" / "model.safetensors")
+    x, y = np.random.default_rng(0).uniform(0, 255, (4, 96 * 96 * 3)), np.arange(4) % 2
+    model = classifiers.build("xception", {"epochs": 1, "learning_rate": 1e-6, "weights": "mine"}, 0).fit(x, y)
+    np.testing.assert_allclose(model.weights_[:864], body.conv1.weight.detach().numpy().ravel(), atol=1e-4)
+    assert model.decision_function(x).shape == (4, 2)
+    save_file({"other": body.bn1.bias}, tmp_path / "mine" / "model.safetensors")
+    with pytest.raises(UserError, match="does not hold"):
+        model.fit(x, y)

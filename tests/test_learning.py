@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, LinearSVC
+from xgboost import XGBClassifier
+
+from core.learning import classifiers
+from core.learning.classifiers.base import Classifier
+from core.learning.pipeline import Learner, class_weights, rankings, smote
+from core.learning.scaling import Scaler, Span, normalise
+from core.learning.selection import rank_features
+from core.learning.settings import Learning
+
+PEERS = {
+    **{f"svm-{kernel}": SVC(kernel=kernel, break_ties=True) for kernel in ("rbf", "linear", "poly", "sigmoid")},
+    "logistic": LogisticRegression(tol=1e-8, max_iter=1000),
+    "gaussian-nb": GaussianNB(),
+    "knn": KNeighborsClassifier(),
+    "random-forest": RandomForestClassifier(random_state=0),
+    "xgboost": XGBClassifier(max_bin=32),
+}
+SHALLOW = [name for name, kind in classifiers.CLASSIFIERS.items() if not kind.network]
+
+
+def blobs(seed, rows=200, width=12, k=2):
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows) % k
+    x = rng.normal(size=(rows, width))
+    x[:, :4] += 1.5 * np.eye(4)[y]
+    return x.astype(np.float32), y
+
+
+def built(name, **params):
+    return classifiers.build(name, classifiers.resolve(name, params), 0)
+
+
+@pytest.mark.parametrize("k", [2, 4])
+@pytest.mark.parametrize("name", PEERS)
+def test_classifiers_predict_as_the_libraries_do(name, k):
+    (x, y), (unseen, _) = blobs(0, k=k), blobs(1, k=k)
+    ours = built(name).fit(x, y).decision_function(unseen)
+    assert np.mean(ours.argmax(1) == PEERS[name].fit(x, y).predict(unseen)) >= 0.99
+
+
+@pytest.mark.parametrize("name", [name for name in SHALLOW if name != "knn"])
+def test_quick_ablation_equals_the_plain_one(name):
+    x, y = blobs(0, k=3)
+    model = built(name).fit(x, y, class_weights(y))
+    np.testing.assert_allclose(model.ablated(x[0], x[1]), Classifier.ablated(model, x[0], x[1]), atol=2e-3)
+
+
+def test_kernel_ridge_knows_its_held_out_scores():
+    (x, y), groups = blobs(0, 60), np.arange(60) // 4
+    x = scale(x)
+    held_out, model = built("kernel-ridge").fit(x, y).held_out(groups), built("kernel-ridge").fit(x[4:], y[4:])
+    np.testing.assert_allclose(held_out[:4], model.decision_function(x[:4]), atol=0.02)
+
+
+@given(st.integers(0, 1000), st.sampled_from([2, 3]), st.integers(2, 25))
+def test_rfe_ranks_as_scikit_learn_does(seed, k, width):
+    x, y = blobs(seed, 90, 25, k)
+    x = scale(x[:, :width].astype(float))
+    peer = RFE(LinearSVC(tol=1e-10, dual=False, max_iter=10**5), n_features_to_select=1).fit(x, y)
+    assert rank_features(x, y).tolist() == peer.ranking_.tolist()
+
+
+def test_rfe_finds_the_signal_among_thousands():
+    x, y = blobs(0, 400, 3000)
+    x[:, 5] = 1
+    ranks = rank_features(x, y)
+    assert sorted(ranks) == list(range(1, 3001)) and ranks[:2].max() <= 5 and ranks[5] > 2000
+
+
+def test_histograms_become_shares_and_kernel_fusion_evens_out_descriptors():
+    layout = [Span("a", 2, True), Span("b", 1, False)]
+    assert normalise([np.array([[1, 3], [0, 0]]), np.array([[7], [8]])], layout, "standard").tolist() == [
+        [0.25, 0.75, 7],
+        [0, 0, 8],
+    ]
+    x = blobs(0)[0]
+    variances = (
+        Scaler(Learning(fusion="kernel"), [Span("a", 10, False), Span("b", 2, False)]).fit(x).transform(x).var(0)
+    )
+    assert variances[:10].sum() == pytest.approx(variances[10:].sum(), rel=1e-4)
+
+
+def test_smote_adapts_to_small_classes():
+    y = np.array([0] * 10 + [1] * 2 + [2])
+    assert np.bincount(smote(blobs(0, 13)[0], y, 0)[1]).tolist() == [10, 10, 1]
+
+
+def test_a_nested_search_leaves_bad_parameters():
+    (x, y), (unseen, truth) = blobs(0), blobs(1)
+    learner = Learner(Learning(trials=6), [Span("a", 12, False)], "svm-rbf", {"C": 1.0, "gamma": 500.0}, 2).fit(
+        x, y, np.arange(200)
+    )
+    assert learner.params["gamma"] < 3 and np.mean(learner.decision_function(unseen).argmax(1) == truth) > 0.75
+
+
+@pytest.mark.parametrize("name", ["svm-rbf", "kernel-ridge"])
+def test_fitted_thresholds_find_the_rare_class(name):
+    (x, y), (unseen, truth) = blobs(0, 600), blobs(1, 400)
+    rows, recalls = np.flatnonzero((y == 0) | (np.arange(600) < 50)), []
+    for threshold in ("default", "balanced"):
+        learner = Learner(
+            Learning(balance="none", threshold=threshold),
+            [Span("a", 12, False)],
+            name,
+            classifiers.resolve(name, {}),
+            2,
+        )
+        recalls.append(learner.fit(x[rows], y[rows], rows).decision_function(unseen).argmax(1)[truth == 1].mean())
+    assert recalls[1] > recalls[0] + 0.3
+
+
+def test_a_class_that_training_lacks_is_never_predicted():
+    (x, y), settings = blobs(0, 40), Learning(trials=2)
+    learner = Learner(
+        settings, [Span("a", 12, False)], "xgboost", classifiers.resolve("xgboost", {"n_estimators": 5}), 3
+    )
+    learner.fit(x, 2 * y, np.arange(40), rankings(x, 2 * y, np.arange(40), settings))
+    assert set(learner.decision_function(x).argmax(1)) == {0, 2}

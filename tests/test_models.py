@@ -1,0 +1,147 @@
+import io
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import picture, study
+from test_imaging import saved, sideways
+
+from core.datasets import demo
+from core.descriptors import CHOICES, DESCRIPTORS
+from core.errors import UserError
+from core.imaging.decode import decode, encode, read
+from core.learning.classifiers import CLASSIFIERS
+from core.models import explain, file
+from core.study.blocks import Picture, blocks_of
+from core.study.fitting import matrix
+from core.study.jobs import Job
+from service import datasets, models
+
+SHALLOW = [name for name in CHOICES if name != "clinical" and not (name in DESCRIPTORS and DESCRIPTORS[name].deep)]
+CASES = [(name, "svm-rbf") for name in SHALLOW] + [
+    ("ldn", name) for name, kind in CLASSIFIERS.items() if not kind.network
+][1:]
+
+
+def trained(lab, dataset, name, *args, **keys):
+    return models.train(lab, Job(), dataset, study(*args, **keys).resolved(dataset.working_size).recipes(), name)
+
+
+@pytest.fixture(scope="module")
+def model(lab):
+    return trained(lab, datasets.get(lab, "demo"), "=main </b>", ["gray", "lab"], "lbp")
+
+
+def assert_one_path(lab, dataset, fitted):
+    """An image in any form gives the cached features, and the same probabilities from the saved file."""
+    cached = [block[:1] for block in lab.runner.blocks(Job(), dataset, blocks_of(fitted.manifest.recipe))]
+    original, loaded = read(dataset.images["path"][0]), file.loads(file.dumps(fitted))
+    rgb = decode(original)
+    for data in (original, saved(rgb), saved(Image.fromarray(rgb).convert("RGBA")), sideways(rgb)):
+        blocks = loaded.blocks(Picture(decode(data)))
+        np.testing.assert_allclose(
+            np.hstack(blocks),
+            np.hstack(cached),
+            atol=1e-4 * (fitted.manifest.recipe.descriptor in ("dinov2", "resnet")),
+        )
+        np.testing.assert_allclose(loaded.probabilities(blocks), fitted.probabilities(cached), atol=1e-5)
+
+
+@pytest.mark.parametrize("descriptor, classifier", CASES)
+def test_prediction_runs_the_code_of_training(lab, dataset, descriptor, classifier):
+    assert_one_path(
+        lab, dataset, trained(lab, dataset, f"{descriptor} {classifier}", "lab:a", descriptor, classifier, size=64)
+    )
+
+
+def test_the_best_cell_is_chosen_and_holds_up_on_new_lesions(model):
+    drawn = [demo.draw(number, seed=9) for number in range(60)]
+    pictures = [Picture(decode(encode(photographs[0][0], ".jpg"))) for _, photographs in drawn]
+    answers = [model.answer(each, model.blocks(each)) for each in pictures]
+    assert model.manifest.recipe.color_space == "lab"
+    assert np.mean([answer.label == row["label"] for answer, (row, _) in zip(answers, drawn)]) > 0.7
+    assert np.mean([answer.unfamiliar for answer in answers]) < 0.1
+
+
+def test_strange_images_are_unfamiliar(model):
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
+    for rgb in (noise, picture(0), np.zeros((64, 64, 3), np.uint8), np.full((64, 64, 3), (220, 170, 150), np.uint8)):
+        assert model.answer(Picture(rgb), model.blocks(Picture(rgb))).unfamiliar
+
+
+def test_a_threshold_reaches_its_sensitivity(model):
+    [scores] = model.with_sensitivity(0.95).scores().values()
+    assert 0.95 <= scores["recall"] < 0.97
+
+
+@pytest.mark.parametrize("balance", ["weights", "smote"])
+def test_probabilities_follow_the_class_shares_after_balancing(lab, dataset, balance):
+    fitted = trained(lab, dataset, f"calibrated {balance}", balance=balance, selections="rfe", keep=10)
+    assert fitted.arrays["held_out"].mean(0) == pytest.approx(np.bincount(dataset.y) / 100, abs=0.01)
+
+
+@pytest.mark.parametrize("classifier", ["svm-rbf", "xgboost", "logistic", "knn", "random-forest"])
+def test_top_features_move_the_score_more_than_random_ones(lab, dataset, classifier):
+    fitted, rng, drops = (
+        trained(lab, dataset, f"faithful {classifier}", "lab", "ldn", classifier),
+        np.random.default_rng(0),
+        [],
+    )
+    for number in range(12):
+        blocks = fitted.blocks(Picture(demo.draw(number, seed=9)[1][0][0]))
+        x = matrix(fitted.manifest.recipe, blocks).repeat(3, 0)
+        label = fitted.learner.decision_function(x)[0].argmax()
+        for row, columns in zip(
+            x[1:], (np.argsort(-explain.contributions(fitted, blocks, label))[:15], rng.choice(168, 15, False))
+        ):
+            row[columns] = fitted.learner.scaler.mean_[columns]
+        leads = explain.lead(fitted.learner.decision_function(x), label)
+        drops.append(leads[0] - leads[1:])
+    top, random = np.transpose(drops)
+    assert top.mean() > 1.5 * abs(random).mean()
+
+
+def test_a_training_image_is_known_and_is_its_own_nearest(lab, model):
+    images = datasets.get(lab, "demo").images
+    data = read(images["path"][7])
+    shown = Picture(decode(data))
+    blocks = model.blocks(shown)
+    assert model.trained_on(data) and not model.trained_on(b"other") and explain.nearest(model, blocks)[0] == 7
+    assert explain.evidence_map(model, shown, explain.contributions(model, blocks, 0)).shape == shown.rgb.shape[:2]
+
+
+def rewritten(data, name, change):
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        for entry in old.namelist():
+            new.writestr(entry, change(old.read(entry)) if entry == name else old.read(entry))
+    return buffer.getvalue()
+
+
+def array_bytes(array):
+    np.save(buffer := io.BytesIO(), array, allow_pickle=True)
+    return buffer.getvalue()
+
+
+def test_corrupt_and_foreign_files_are_refused(model):
+    data = file.dumps(model)
+    middle = len(data) // 2
+    wrong = [array_bytes(np.zeros((2, 2))), array_bytes(np.array([print], object))]
+    for bad in (
+        b"",
+        pickle.dumps({}),
+        data[:middle],
+        data[:middle] + b"flip" + data[middle + 4 :],
+        *(rewritten(data, "classifier.support_.npy", lambda _, w=w: w) for w in wrong),
+    ):
+        with pytest.raises(UserError, match="not a Lesion Lab model"):
+            file.loads(bad)
+    with pytest.raises(UserError, match="newer Lesion Lab"):
+        file.loads(rewritten(data, "lesionlab-model.json", lambda text: text.replace(b'"format":1', b'"format":2')))
+
+
+def test_an_import_never_overwrites_a_model(lab, model):
+    with pytest.raises(UserError, match="exists already"):
+        models.add(lab, file.dumps(model))
+    assert models.add(lab, file.dumps(model), "../twin").manifest.name in models.names(lab)

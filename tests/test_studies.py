@@ -1,0 +1,263 @@
+import os
+import shutil
+import threading
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from PIL import Image
+from support import import_folder, picture, put, run, study, until
+
+from core.datasets.dataset import Edit, View
+from core.datasets.derive import suggest_external
+from core.errors import Cancelled, UserError
+from core.study import costs, papers, studyfile
+from core.study.blocks import blocks_of
+from core.study.extraction import Extraction
+from core.study.fitting import fit_folds, rank_folds
+from core.study.jobs import Job
+from core.study.plan import make_plan
+from core.study.spec import Protocol
+from service import datasets, results, studies
+from service.lab import Lab
+
+
+def to_extract(lab, dataset, chosen):
+    blocks = [block for recipe in chosen.resolved(dataset.working_size).recipes() for block in blocks_of(recipe)]
+    return int(Extraction(lab.features, dataset, blocks).wanted.any(1).sum())
+
+
+@pytest.mark.parametrize(
+    "name, cells",
+    [("paper-a-kaggle", 44), ("paper-a-ham10000", 40), ("paper-b", 12), ("best-handcrafted", 1), ("best", 1)],
+)
+def test_presets(name, cells):
+    preset = studyfile.load(name).resolved(300)
+    assert len(preset.recipes()) == cells and studyfile.loads(studyfile.dumps(preset)) == preset
+    assert all(papers.published(preset.paper, recipe) for recipe in preset.recipes() if preset.paper)
+
+
+@pytest.mark.parametrize(
+    "keys, message",
+    [
+        ({"descriptors": "lpb"}, "Unknown descriptor 'lpb'"),
+        ({"color_spaces": "hsv:x"}, "no channel 'x'"),
+        ({"color_spaces": []}, "needs a color space"),
+        ({"classifiers": []}, "classifiers"),
+        ({"fold": 3}, "Did you mean folds"),
+        ({"size": 8}, "`size`"),
+        ({"params": {"svm-rbf": {"C": -1}}}, "C of svm-rbf is -1"),
+    ],
+)
+def test_a_bad_study_names_its_fault(keys, message):
+    with pytest.raises(UserError, match=message):
+        study(**keys)
+
+
+def test_equal_recipes_are_one_cell():
+    recipes = study(["YCbCr", "ycbcr:y,cr,cb", "ycbcr:cb"], ["LBP + ldn", "tcs"]).recipes()
+    assert [(r.color_space, r.descriptor) for r in recipes] == [
+        ("ycbcr", "lbp+ldn"),
+        (None, "tcs"),
+        ("ycbcr:cb", "lbp+ldn"),
+    ]
+    assert studyfile.loads(b"\xef\xbb\xbf" + studyfile.dumps(study())) == study()
+
+
+def test_color_matters_on_the_demo_set(lab):
+    scores = run(lab, datasets.get(lab, "demo"), study(["gray", "lab"], "lbp")).set_index("color_space")[
+        "balanced_accuracy"
+    ]
+    assert 0.55 < scores["gray"] < scores["lab"] - 0.05 < 0.9
+
+
+def test_only_what_changed_is_computed(lab, own_lesions):
+    chosen, dataset = study("lab", ["lbp", "ldp"], size=100), import_folder(lab, own_lesions)
+    name, first = dataset.record.name, run(lab, dataset, chosen)
+    assert not first["cached"].any() and run(lab, dataset, chosen)["cached"].all()
+    assert to_extract(lab, dataset, study("lab:a", "ldp+lbp", size=100, masks="kmeans")) == 0
+
+    (own_lesions / "moved").mkdir()
+    for path in own_lesions.glob("*0003*"):
+        path.rename(own_lesions / "moved" / path.name)
+    with pytest.raises(UserError, match="moved or are gone"):
+        datasets.fresh(lab, Job(), name)
+    assert run(lab, datasets.rescan(lab, Job(), name), chosen)["cached"].all()
+
+    Image.fromarray(picture(5000)).save(own_lesions / "synthetic_0001a.jpg")
+    changed = datasets.fresh(lab, Job(), name)
+    assert to_extract(lab, changed, chosen) == 1 and not run(lab, changed, chosen)["cached"].any()
+
+    digest = changed.images["digest"][changed.images["label"] == "nevus"].iloc[0]
+    relabelled = datasets.edit(lab, name, digest, Edit(label="melanoma"))
+    assert to_extract(lab, relabelled, chosen) == 0 and not run(lab, relabelled, chosen)["cached"].any()
+    assert datasets.rescan(lab, Job(), name).counts == relabelled.counts != changed.counts
+    assert lab.datasets.get(name, first["version"][0]).counts == dataset.counts
+
+
+def test_a_new_mask_recomputes_its_image_alone(lab, own_lesions):
+    dataset, chosen = import_folder(lab, own_lesions), study([], "shape", masks="dataset")
+    run(lab, dataset, chosen)
+    mask = datasets.keep_mask(lab, (own_lesions / "synthetic_0000a.jpg").read_bytes())
+    assert (
+        to_extract(lab, datasets.edit(lab, dataset.record.name, dataset.images["digest"][9], Edit(mask=mask)), chosen)
+        == 1
+    )
+
+
+def test_views_share_features_and_follow_their_parent(lab, own_lesions):
+    dataset = import_folder(lab, own_lesions)
+    run(lab, dataset, study())
+    view = datasets.add_view(lab, "sample", View(dataset.record.name, {"melanoma": "yes", "nevus": "no"}, 20, 3), "yes")
+    assert (view.counts, view.positive, to_extract(lab, view, study())) == ({"no": 20, "yes": 20}, "yes", 0)
+    datasets.edit(lab, dataset.record.name, gone := view.images["digest"][0], Edit(excluded=True))
+    assert gone not in set(lab.datasets.get("sample").images["digest"])
+
+
+def test_an_exported_study_gives_the_same_numbers_elsewhere(lab, dataset, own_lesions, tmp_path):
+    chosen = study("hsv", "ldn+moments", ["svm-rbf", "xgboost"], balance="smote", split="holdout", repeats=2)
+    here = run(lab, dataset, chosen)
+    with closing(Lab(tmp_path / "other")) as other:
+        there = run(
+            other,
+            import_folder(other, own_lesions),
+            studyfile.loads(studyfile.dumps(chosen.resolved(dataset.working_size))),
+        )
+    assert not there["cached"].any() and there[["key", "auc", "accuracy_low"]].equals(
+        here[["key", "auc", "accuracy_low"]]
+    )
+
+
+def test_no_fitted_step_sees_test_rows():
+    [recipe] = study([], "moments", selections="rfe", balance="smote", trials=2, threshold="balanced").recipes()
+    rng, y, groups = np.random.default_rng(0), (np.arange(80) % 3 == 0).astype(int), np.arange(80)
+    x, folds, scores = rng.normal(size=(80, 18)), [(np.arange(60), np.arange(60, 80))], []
+    for _ in range(2):
+        data = recipe, [x], y, groups, folds
+        scores.append(fit_folds(*data, rank_folds(*data))[0].scores[0])
+        x[61:], y[60:] = 100 * rng.normal(size=(19, 18)), 1 - y[60:]
+    assert np.array_equal(*scores)
+
+
+def test_small_and_missing_classes(lab, tmp_path):
+    put(tmp_path, *(f"common/{i}.png" for i in range(9)))
+    with pytest.raises(UserError, match="Every image .* is 'common'"):
+        make_plan(import_folder(lab, tmp_path), Protocol(), 0)
+    with pytest.raises(UserError, match="'rare' has only one"):
+        make_plan(import_folder(lab, put(tmp_path, "rare/1.png")), Protocol(), 0)
+    dataset = import_folder(lab, put(tmp_path, "rare/2.png"))
+    assert "2 folds, not 5" in make_plan(dataset, Protocol(), 0).outline.notes[0]
+    shallow = ["svm-rbf", "xgboost", "logistic", "gaussian-nb", "knn", "kernel-ridge"]
+    assert (
+        run(
+            lab,
+            dataset,
+            study("gray", classifiers=shallow, balance="smote", selections=["none", "rfe"], threshold="balanced"),
+        )["error"]
+        == ""
+    ).all()
+
+
+def test_a_leaking_training_image_is_left_out(lab, tmp_path):
+    put(tmp_path, *(f"{split}/{label}/{i}.png" for split in ("train", "test") for label in "ab" for i in range(3)))
+    shutil.copy(tmp_path / "test/a/0.png", tmp_path / "train/b/copy.png")
+    outline = make_plan(import_folder(lab, tmp_path), Protocol(), 0).outline
+    assert (outline.left_out, outline.shared_groups, outline.tested) == (1, 0, 6)
+
+
+def test_external_validation_maps_classes_and_leaves_out_shared_images(lab, dataset, lesions, tmp_path):
+    put(tmp_path, "MEL/1.png", "MEL/2.png", "NV/1.png", "other/1.png")
+    Image.open(lesions / "synthetic_0002a.jpg").save(tmp_path / "NV/copy.png")
+    external = suggest_external(dataset, import_folder(lab, tmp_path))
+    assert external.test == {"MEL": "melanoma", "NV": "nevus"}
+    [plan] = run(lab, dataset, study(), external).query("external")["plan"]
+    outline = lab.cells.outlines([plan])[plan]
+    assert (outline.tested, outline.shared_images, outline.images) == (3, 1, 103)
+
+
+def test_a_failed_cell_keeps_its_reason_and_is_tried_again(lab, dataset, monkeypatch):
+    chosen = study("rgb:r", classifiers=["svm-rbf", "logistic"])
+    with monkeypatch.context() as patch:
+        patch.setattr(costs, "MAX_KERNEL_ROWS", 10)
+        errors = run(lab, dataset, chosen)["error"]
+    assert "Use logistic" in errors[0] and not errors[1]
+    assert run(lab, dataset, chosen)[["error", "cached"]].to_numpy().tolist() == [["", False], ["", True]]
+    monkeypatch.setattr(costs, "MEMORY", 1000)
+    assert "GB of memory" in run(lab, dataset, study("rgb:g"))["error"][0]
+
+
+def test_two_people_compute_a_shared_cell_once(lab, dataset, monkeypatch):
+    saved, save = [], lab.cells.save
+    monkeypatch.setattr(lab.cells, "save", lambda cell: (saved.append(cell.key), save(cell)))
+    threads = [
+        threading.Thread(target=run, args=(lab, dataset, study(["ycbcr", space], "ldip"))) for space in ("lab", "hsv")
+    ]
+    for action in (threading.Thread.start, threading.Thread.join):
+        list(map(action, threads))
+    assert len(saved) == len(set(saved)) == 3
+
+
+def test_cancel_kills_the_work_and_quick_jobs_pass_long_ones(lab):
+    long = Job()
+    long.total = 3600
+    futures = [lab.workers.submit(long, time.sleep, 3600) for _ in range(lab.workers.width + 1)]
+    assert lab.workers.submit(Job(), abs, -2).result(60) == 2
+    long.cancel()
+    assert all(isinstance(future.exception(60), Cancelled) for future in futures)
+
+
+def test_a_dying_worker_fails_its_task_alone(lab):
+    with pytest.raises(UserError, match="worker process died"):
+        lab.workers.submit(Job(), os._exit, 9).result()
+    assert lab.workers.submit(Job(), abs, -2).result() == 2
+
+
+def test_a_cancelled_study_resumes(lab, dataset):
+    job = studies.start(
+        lab, dataset, study(["gray", "hsv", "lab"], ["ldn", "lbp"], ["svm-poly", "xgboost"], size=64), "test"
+    )
+
+    def row():
+        return next(row for row in lab.studies.list() if row.id == job.key)
+
+    until(lambda: row().ended)
+    job.cancel()
+    job.wait()
+    assert row().state == "cancelled" and (ended := row().ended) < 12
+    (resumed := studies.resume(lab, row(), "test")).wait()
+    assert (row().state, row().ended, len(resumed.result[0][1])) == ("done", 12, ended)
+
+
+def test_the_audit_exposes_smote_before_the_split_and_makes_no_cell(lab, tmp_path):
+    dataset = import_folder(lab, put(tmp_path, *(f"{'ab'[i < 15]}/{i}.png" for i in range(150))))
+    [recipe] = study("rgb", "lbp").resolved(64).recipes()
+    scores = {
+        (row["protocol"], row["shuffled"]): row["balanced_accuracy"]
+        for row in studies.audit_leakage(lab, Job(), dataset, recipe)
+    }
+    assert len(scores) == 8 and scores["smote-first", True] > 0.95 and scores["honest", False] < 0.7
+    assert results.table(lab, dataset.record.name).empty
+
+
+def test_the_search_never_sees_the_rows_that_score_it(lab, dataset, monkeypatch):
+    seen, cross_validate = set(), studies.cross_validate
+
+    def spy(lab, job, plan, recipes):
+        seen.update(plan.dataset.images["digest"])
+        return cross_validate(lab, job, plan, recipes)
+
+    monkeypatch.setattr(studies, "cross_validate", spy)
+    key = studies.find_best(lab, Job(), dataset, study(size=96), 5)
+    lab.jobs[key].wait()
+    [cell] = results.table(lab, dataset.record.name).query("study == @key")["key"]
+    tested = set(dataset.images["digest"][lab.cells.predictions(cell).row])
+    assert tested and seen and not tested & seen and len(lab.cells.report(f"search {key}")) == 5
+
+
+def test_the_clinical_block_reads_age_sex_and_site_alone(lab, dataset):
+    [recipe] = study([], "clinical").recipes()
+    [values] = lab.runner.blocks(Job(), dataset, blocks_of(recipe))
+    assert values[:, 0].tolist() == dataset.metadata["age"].astype(float).tolist() and (values[:, 1:].sum(1) == 2).all()
+    assert len(set(run(lab, dataset, replace(study([], ["clinical", "shape+clinical"]), name="x"))["auc"])) == 2
