@@ -21,7 +21,7 @@ PAGES = {
 def main() -> None:
     from ui import shell
 
-    st.set_page_config(page_icon=":material/dermatology:", layout="wide")
+    st.set_page_config(page_icon=":material/dermatology:", layout="wide", initial_sidebar_state=230)
     page = st.navigation(
         [
             st.Page(APP / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "home")

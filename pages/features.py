@@ -27,7 +27,7 @@ if cells.empty:
     )
     if st.button("Rank paper B's 93 features", type="primary", icon=":material/play_arrow:"):
         actions.submit(name, studyfile.load("feature-ranking"))
-    actions.await_study("features", tab="")
+    actions.await_study("features")
     st.stop()
 
 cells = cells.sort_values("balanced_accuracy", ascending=False)

@@ -59,8 +59,8 @@ def new_name(lab: Lab, name: str) -> str:
 
 def preview(lab: Lab, job: Job, source: Source, allowed: Allowed = None) -> Found:
     """Look at a source without saving anything but what must be unpacked."""
-    confine(source.path, allowed)
     for path in filter(None, (source.path, source.labels, source.masks)):
+        confine(path, allowed)
         if not Path(path).exists():
             raise UserError(f"{path} does not exist.")
     root = as_folder(Path(source.path), lab.imports, job.stage("Unpacking"))

@@ -35,7 +35,6 @@ def choose(page, label, option):
     page.keyboard.press("Control+a")
     page.keyboard.type(option)
     page.get_by_role("option", name=option).first.click()
-    page.keyboard.press("Escape")
     settle(page)
 
 

@@ -128,10 +128,10 @@ def test_an_uploaded_zip_with_odd_names_becomes_a_dataset(page, url, tmp_path):
     for tab in ("Map", "Audit", "Masks", "New view", "Manage", "Gallery"):
         press(page, tab, "tab")
         assert not errors(page)
-    press(page, "zoom_in")
+    (images := page.locator("button", has_text="zoom_in")).first.click()
     press(page, "Channels and codes", "radio")
     expect(page.get_by_text("LBP codes of Cb")).to_be_visible()
     press(page, "Correct", "radio")
     page.get_by_text("Exclude this image").click()
     press(page, "Save")
-    expect(page.get_by_role("button", name="zoom_in")).to_have_count(7)
+    expect(images).to_have_count(7)

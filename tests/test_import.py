@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
@@ -27,6 +28,13 @@ def by_stem(dataset, column="label"):
 
 def reasons(dataset):
     return {skipped.file: skipped.reason for skipped in dataset.record.skipped}
+
+
+def put_sheet(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
 
 
 def with_table(root, text, name="labels.csv", ids=IDS):
@@ -162,7 +170,7 @@ def test_ph2(lab, tmp_path, kinds):
         ]
         rows += [["Image Name", "Histological Diagnosis", "Common Nevus", "Atypical Nevus", "Melanoma", "White"]]
         rows += [[name, "", *["X" * (i == j) for j in range(3)], "X"] for i, name in enumerate(names)]
-        pd.DataFrame(rows).to_excel(tmp_path / "PH2_dataset.xlsx", header=False, index=False)
+        put_sheet(tmp_path / "PH2_dataset.xlsx", rows)
     found = import_folder(lab, tmp_path)
     assert [label.lower() for label in by_stem(found).values()] == ["common nevus", "atypical nevus", "melanoma"]
     assert found.summary()["masks"] == 3 and not found.record.skipped
@@ -209,9 +217,7 @@ CLEAN = "Photo,Finding,Patient,Set\n007,melanoma,p1,train\n008,melanoma,p1,train
 def test_a_labs_spreadsheet(lab, tmp_path, text):
     root = with_table(tmp_path, "", ids=["007", "008", "7b", "010"])
     if text == "xlsx":
-        pd.DataFrame([["A title"], [], *(line.split(",") for line in CLEAN.split())]).to_excel(
-            root / "lab.xlsx", header=False, index=False
-        )
+        put_sheet(root / "lab.xlsx", [["A title"], [], *(line.split(",") for line in CLEAN.split())])
     else:
         (root / "labels.csv").write_bytes(text.encode())
     found = import_folder(lab, root)
@@ -231,6 +237,22 @@ def test_a_labs_spreadsheet(lab, tmp_path, text):
 def test_a_doubtful_table_is_refused_with_its_cause(lab, tmp_path, content, message):
     (with_table(tmp_path, "") / "labels.csv").write_bytes(content)
     with pytest.raises(UserError, match=message):
+        import_folder(lab, tmp_path)
+
+
+def test_a_row_counter_is_not_taken_for_the_id(lab, tmp_path):
+    with_table(tmp_path, "id,file,label\n1,{1},a\n2,{0},b\n3,{2},b\n4,9,b\n", ids="1234")
+    assert by_stem(import_folder(lab, tmp_path)) == {"1": "b", "2": "a", "3": "b"}
+    (tmp_path / "labels.csv").write_text("no,code,label\n1,2,a\n2,1,b\n3,3,b\n")
+    with pytest.raises(UserError, match="could both name the images"):
+        import_folder(lab, tmp_path)
+    assert by_stem(import_folder(lab, tmp_path, id="code")) == {"1": "b", "2": "a", "3": "b"}
+
+
+def test_folders_do_not_silently_win_over_an_unnamed_column(lab, tmp_path):
+    put(tmp_path, "monday/a.png", "monday/b.png", "friday/c.png", "friday/d.png")
+    (tmp_path / "t.csv").write_text("Bild,Befund\na,x\nb,y\nc,x\nd,y\n")
+    with pytest.raises(UserError, match="from folders., Befund"):
         import_folder(lab, tmp_path)
 
 

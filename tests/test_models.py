@@ -90,7 +90,7 @@ def test_top_features_move_the_score_more_than_random_ones(lab, dataset, classif
         [],
     )
     for number in range(12):
-        blocks = fitted.blocks(Picture(demo.draw(number, seed=9)[1][0][0]))
+        blocks = fitted.blocks(Picture(decode(encode(demo.draw(number, seed=9)[1][0][0], ".jpg"))))
         x = matrix(fitted.manifest.recipe, blocks).repeat(3, 0)
         label = fitted.learner.decision_function(x)[0].argmax()
         for row, columns in zip(

@@ -27,9 +27,9 @@ def submit(name: str, study: Study, external: External | None = None) -> None:
     jobs.start(key, f"Check {name}", work).wait(0.5)
 
 
-def await_study(page: str = "results", dataset: str | None = None, **params: str) -> None:
+def await_study(page: str = "results", dataset: str | None = None) -> None:
     if job := jobs.finished(st.session_state.get("submitted", "")):
-        shell.go(page, dataset, study=job.result, **(params or {"tab": "Leaderboard"}))
+        shell.go(page, dataset, study=job.result, **({"tab": "Leaderboard"} if page == "results" else {}))
 
 
 def make_models(dataset: Dataset, recipes: dict[str, Recipe]) -> NoReturn:
@@ -43,4 +43,4 @@ def make_models(dataset: Dataset, recipes: dict[str, Recipe]) -> NoReturn:
             models.train(lab(), job, dataset, [recipe], name).manifest.name for name, recipe in recipes.items()
         ],
     )
-    shell.go("predict")
+    shell.go("predict", tab="One image")

@@ -13,12 +13,14 @@ from ui import gate, jobs, server
 from ui.server import lab
 from ui.text import plain
 
+_BOUND = ("tab", "source")
+
 
 def sidebar() -> None:
     names, state = datasets.names(lab()), st.session_state
-    wanted = state.pop("next_dataset", None) or (None if "dataset" in state else st.query_params.get("dataset"))
-    if wanted in names or state.get("dataset") not in names:
-        state.dataset = wanted if wanted in names else names[0]
+    state.update(state.pop("upcoming", {}))
+    if state.get("dataset") not in names:
+        state.dataset = wanted if (wanted := st.query_params.get("dataset")) in names else names[0]
     with st.sidebar:
         st.selectbox(
             "Dataset", names, key="dataset", format_func=lambda name: name + " (synthetic)" * (name == datasets.DEMO)
@@ -41,10 +43,16 @@ def dataset() -> Dataset:
     return datasets.get(lab(), name)
 
 
-def go(page: str, dataset: str | None = None, **params: str) -> NoReturn:
-    st.session_state.next_dataset = dataset
-    st.switch_page(f"pages/{page}.py", query_params=params)
-    raise AssertionError
+def go(page: str | None, dataset: str | None = None, **params: str) -> NoReturn:
+    """Open a page with these URL parameters, or with None change them on this page."""
+    # A widget that is bound to the URL can be set only before it is drawn, which is in the next run.
+    st.session_state.upcoming = {key: params.pop(key) for key in _BOUND if key in params} | (
+        {"dataset": dataset} if dataset else {}
+    )
+    if page:
+        st.switch_page(f"pages/{page}.py", query_params=params)
+    st.query_params.update(params)
+    st.rerun()
 
 
 def url_choice(label: str, options: Mapping[str, str], param: str, help: str | None = None, width: int = 380) -> str:

@@ -119,7 +119,12 @@ def _choice(key: str) -> dict[str, Any]:
     label, about, _ = CHOICES[key]
     return {
         key: st.segmented_control(
-            label, list(options_of(key)), format_func=options_of(key).__getitem__, required=True, help=about, **_kept(key)
+            label,
+            list(options_of(key)),
+            format_func=options_of(key).__getitem__,
+            required=True,
+            help=about,
+            **_kept(key),
         )
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from core.datasets import layouts
-from core.datasets.vocabulary import PATIENT_COLUMNS, one_spelling, split_of, words
+from core.datasets.vocabulary import PATIENT_COLUMNS, diagnosis_of, one_spelling, split_of, words
 from core.errors import UserError
 
 CLASS = "class (from the table)"
@@ -70,14 +70,17 @@ def label_candidates(table: pd.DataFrame, folders: pd.Series) -> list[str]:
     if CLASS in table:
         return [CLASS]
     names = [name for name in _named_labels(table) if (table[name] != "").any()]
-    if not names and folders[folders != ""].nunique() > (1 if len(table.columns) else 0):
-        return [FOLDER]
     if not names:
-        few = max(2, min(30, len(table) // 2))
+        few, classes = max(3, min(30, len(table) // 2)), set(folders) - {""}
+        if classes and (table.columns.empty or all(map(diagnosis_of, classes))):
+            return [FOLDER]
         plausible = [
             name for name in table if words(name) not in _NOT_LABELS and not all(map(split_of, table[name].unique()))
         ]
-        names = [name for name in plausible if 1 < _respelled(table[name]).nunique() <= few]
+        names = [FOLDER] * (len(classes) > 1) + [
+            name for name in plausible if 1 < _respelled(table[name]).nunique() <= few
+        ]
+        table = table.assign(**{FOLDER: folders})
     distinct: dict[bytes, str] = {}
     for name in sorted(names, key=lambda name: table[name].str.isdecimal().all()):
         distinct.setdefault(pd.factorize(_respelled(table[name]))[0].tobytes(), name)

@@ -9,7 +9,7 @@ import pandas as pd
 from core.datasets import columns, layouts
 from core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
 from core.datasets.dataset import META, Columns, Skipped, Source
-from core.datasets.files import Listing, confine, folder_meanings, list_files, match_masks
+from core.datasets.files import Listing, folder_meanings, list_files, match_masks
 from core.datasets.tables import Matcher, Table, read_tables
 from core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
 from core.errors import UserError
@@ -131,8 +131,6 @@ def _credit(listing: Listing, table: pd.DataFrame) -> str:
 
 def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> Found:
     """Find the images under `root`, with their labels, groups, splits and masks."""
-    for path in filter(None, (str(root), source.labels, source.masks)):
-        confine(path, allowed)
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:
         raise UserError(f"There are no images in {source.path}.")

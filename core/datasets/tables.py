@@ -111,21 +111,34 @@ def _header_row(grid: Grid, column: int, first_match: int) -> int | None:
     return max(candidates, key=merit, default=None)
 
 
-def _id_column(grid: Grid, matcher: Matcher, wanted: str | None) -> int:
-    def merit(column: int) -> tuple[bool, int, bool]:
-        cells = [row[column] for row in grid]
-        top = [words(cell) for cell in cells[:_SAMPLE]]
-        named = wanted is not None and (words(wanted) in top or wanted == f"column {column + 1}")
-        distinct = set(cells)
-        # A full pass is spared where a spread of the values names no image and the column is large.
-        promising = len(distinct) < 2000 or not layouts.ID_NAMES.isdisjoint(top) or any(map(matcher.find, cells[::7]))
-        return (
-            named,
-            len({i for cell in distinct for i in matcher.find(cell)}) if promising else 0,
-            not layouts.ID_NAMES.isdisjoint(top),
-        )
+def _id_column(name: str, grid: Grid, matcher: Matcher, wanted: str | None) -> int:
+    """Choose the column that names the images. With numbered files, a row counter may name as many as the id does."""
+    columns = list(zip(*grid))
+    tops = [set(map(words, cells[:_SAMPLE])) for cells in columns]
+    for i, top in enumerate(tops):
+        if wanted and (words(wanted) in top or wanted == f"column {i + 1}"):
+            return i
+    counts = [len({image for cell in set(cells) for image in matcher.find(cell)}) for cells in columns]
 
-    return max(range(len(grid[0])), key=merit)
+    def merit(i: int) -> tuple[bool, bool, bool]:
+        spelled_out = any(matcher.find(cell) and not re.fullmatch(r"[\d.,]+", cell) for cell in set(columns[i]))
+        return spelled_out, bool(tops[i] & layouts.ID_NAMES - {"id"}), "id" in tops[i]
+
+    best, *others = sorted(
+        (i for i, count in enumerate(counts) if 2 * count > max(counts)), key=merit, reverse=True
+    ) or [0]
+    for other in others:
+        pairs = ((matcher.find(a), matcher.find(b)) for a, b in zip(columns[best], columns[other]))
+        if (
+            merit(other) == merit(best)
+            and counts[other] > 0.8 * counts[best]
+            and any(a and b and a != b for a, b in pairs)
+        ):
+            raise UserError(
+                f"Column {best + 1} and column {other + 1} of {name} could both name the images. Choose one "
+                "(--id-column)."
+            )
+    return max((i for i in (best, *others) if merit(i) == merit(best)), key=counts.__getitem__)
 
 
 def _table(name: str, raw: Grid, matcher: Matcher, id_column: str | None) -> Table | None:
@@ -134,7 +147,7 @@ def _table(name: str, raw: Grid, matcher: Matcher, id_column: str | None) -> Tab
     if not lines or width < 2:
         return None
     grid = [[*map(tidy, raw[number - 1]), *[""] * (width - len(raw[number - 1]))] for number in lines]
-    column = _id_column(grid, matcher, id_column)
+    column = _id_column(name, grid, matcher, id_column)
     matches = [matcher.find(row[column]) for row in grid]
     if not any(matches):
         return None

@@ -1,5 +1,7 @@
 """The zones of a lesion image, and histograms and quantiles within them."""
 
+import threading
+
 import cv2
 import numpy as np
 
@@ -16,15 +18,23 @@ def nearest(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(labels, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def zone_map(pixels: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """Label each pixel with its index in ZONES, or 4 for a dark corner of an RGB image."""
-    small = fit(pixels, 128)
+_latest = threading.local()
+
+
+def zone_map(rgb: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Label each pixel with its index in ZONES, or 4 in a dark corner. Descriptors of one image share the result."""
+    if getattr(_latest, "rgb", None) is not rgb or _latest.mask is not mask:
+        _latest.zones, _latest.rgb, _latest.mask = _zones(rgb, mask), rgb, mask
+    return _latest.zones
+
+
+def _zones(rgb: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    small = fit(rgb, 128)
     depth = signed_distance(np.ones(small.shape[:2], np.uint8) if mask is None else nearest(mask, small.shape))
     reach = max(float(depth.max()), 1.0)
     zones = (depth < 0.35 * reach).astype(np.uint8) + (depth <= 0) + (depth < -0.25 * reach - 2)
-    if small.ndim == 3:
-        zones[~field_of_view(small)] = 4
-    return nearest(zones, pixels.shape)
+    zones[~field_of_view(small)] = 4
+    return nearest(zones, rgb.shape)
 
 
 @kernel

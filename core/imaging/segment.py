@@ -156,4 +156,4 @@ def doubt(rgb: np.ndarray, mask: np.ndarray) -> str:
 def outlined(rgb: np.ndarray, mask: np.ndarray, color: tuple[int, int, int] = (0, 230, 255)) -> np.ndarray:
     """Draw a mask's outline on a copy of the image."""
     outlines = outlines_of(resize_mask(mask, rgb.shape))
-    return cv2.drawContours(rgb.copy(), outlines, -1, color, max(1, max(rgb.shape[:2]) // 220), cv2.LINE_AA)
+    return cv2.drawContours(rgb.copy(), outlines, -1, color, max(1, round(max(rgb.shape[:2]) ** 0.5 / 9)), cv2.LINE_AA)

@@ -7,7 +7,7 @@ from core.imaging.color import COLOR_SPACES
 from core.study.spec import Protocol, Recipe, Study, study_of
 from core.study.studyfile import changed
 
-_DESCRIPTORS = ("bands", "zones", "rilbp", "palette", "lbp", "abcd", "cross", "ldn", "tcs")
+_DESCRIPTORS = ("cross", "abcd", "zones", "bands", "rilbp", "lbp", "ldn", "tcs")
 _CLASSIFIERS = ("kernel-ridge", "svm-rbf", "logistic", "xgboost")
 
 

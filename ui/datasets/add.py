@@ -107,6 +107,9 @@ def _preview(incoming: dict) -> None:
     if key not in lab().jobs:
         jobs.start(key, "Look at a new dataset", lambda job: datasets.preview(lab(), job, source, allowed))
     if not (job := jobs.watch(key)):
+        if "--id-column" in lab().jobs[key].error and (column := st.text_input("Id column", placeholder="Its heading")):
+            incoming["source"] = replace(source, columns=replace(source.columns, id=column))
+            st.rerun()
         if source.columns != Columns() and st.button("Infer the columns again"):
             incoming["source"] = replace(source, columns=Columns())
             st.rerun()
@@ -132,7 +135,7 @@ def _preview(incoming: dict) -> None:
             jobs.start(f"import {key}", f"Import {name}", lambda job: datasets.add(lab(), job, name, source, allowed))
     if done := jobs.finished(f"import {key}"):
         del st.session_state.incoming
-        shell.go("datasets", done.result.record.name, tab="Overview")
+        shell.go(None, done.result.record.name, tab="Overview")
 
 
 def add() -> None:

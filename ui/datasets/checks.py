@@ -10,7 +10,7 @@ from core.datasets.dataset import Dataset
 from core.imaging.prepare import Preparation
 from core.imaging.segment import METHODS
 from service import masks
-from ui import gallery, jobs
+from ui import gallery, jobs, study_form
 from ui.server import lab
 from ui.text import plain
 
@@ -20,11 +20,9 @@ _audit = lru_cache(4)(audit)
 def findings(dataset: Dataset) -> None:
     for title, fine, text, rows in _audit(dataset):
         icon = ":green[:material/check_circle:]" if fine else ":orange[:material/warning:]"
-        line = f"{icon} **{title}.** {plain(text)}"
-        if not len(rows):
-            st.container(border=True).markdown(line)
-        elif (box := st.expander(line, key=f"finding {title}", on_change="rerun")).open:
-            with box:
+        with st.container(border=True):
+            st.markdown(f"{icon} **{title}.** {plain(text)}")
+            if len(rows) and st.toggle("Show them", key=f"finding {title}"):
                 images = dataset.images.iloc[rows]
                 gallery.show(
                     dataset,
@@ -35,7 +33,9 @@ def findings(dataset: Dataset) -> None:
 
 
 def mask_check(dataset: Dataset) -> None:
-    method = st.segmented_control("Masks", list(METHODS), default="auto", required=True)
+    method = st.segmented_control(
+        "Masks", list(METHODS), default="auto", required=True, format_func=study_form.options_of("masks").__getitem__
+    )
     st.caption(METHODS[method])
     preparation = Preparation(size=dataset.working_size, square=False, masks=method)  # type: ignore[arg-type]
     key = masks.key_of(dataset, preparation)

@@ -42,7 +42,7 @@ def new_view(dataset: Dataset) -> None:
     if create:
         with shell.errors():
             view = datasets.add_view(lab(), name, View(dataset.record.name, classes, per_class, seed), positive)
-            shell.go("datasets", view.record.name, tab="Overview")
+            shell.go(None, view.record.name, tab="Overview")
 
 
 def upkeep(dataset: Dataset) -> None:
@@ -87,7 +87,7 @@ def upkeep(dataset: Dataset) -> None:
             if st.button("Remove this dataset", type="primary"):
                 with shell.errors():
                     datasets.remove(lab(), name)
-                    shell.go("datasets", tab="Overview")
+                    shell.go(None, tab="Overview")
     if jobs.finished(f"rescan {name}"):
         st.success(f"Rescanned: {len(dataset.y):,} images.")
     if record.edits:

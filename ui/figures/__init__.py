@@ -36,13 +36,7 @@ def guide(along: str, at: float, text: str = "") -> dict:
     """A dotted line across the plot at a value of the x or y axis."""
     across = "y" if along == "x" else "x"
     ends = {f"{along}0": at, f"{along}1": at, f"{across}0": 0, f"{across}1": 1, f"{across}ref": "paper"}
-    label = {
-        "text": text,
-        "textposition": "end",
-        "font": {"size": 11},
-        "textangle": 0,
-        f"{along}anchor": "left" if along == "x" else "bottom",
-    }
+    label = {"text": text, "textposition": "end", "font": {"size": 11}, "xanchor": "right", "yanchor": "bottom"}
     return {"type": "line", "line": {"dash": "dot", "color": "#8C8C8C", "width": 1.5}, "label": label} | ends
 
 

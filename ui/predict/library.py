@@ -55,7 +55,7 @@ def first_models() -> None:
         help="Gray, HSV and Lab LBP on the synthetic set.",
     ):
         state.training = jobs.start("demo models", "Train the demo models", _train_demo).key
-        shell.go("predict", datasets.DEMO, source="Dataset")
+        shell.go(None, datasets.DEMO, source="Dataset")
     _importer()
 
 

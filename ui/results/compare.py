@@ -41,11 +41,7 @@ def _ask(board: Board, cell: pd.Series, name: str, **changes: object) -> None:
         lab(), board.source(cell), studyfile.changed(study, **base | changes), jobs.who(), request.external
     )
     job.wait(0.15)
-    shell.go(
-        "results",
-        **st.query_params.to_dict()
-        | {"cell": cell["key"], "folds": cell["plan"], "against": job.key, "tab": "What if"},
-    )
+    shell.go(None, cell=cell["key"], folds=cell["plan"], against=job.key, tab="What if")
 
 
 def shortcuts(board: Board, cell: pd.Series) -> None:

@@ -24,7 +24,10 @@ def _figure(draw: Callable, cells: pd.DataFrame, metric: str, title: str, kind: 
 
 
 def _offer_table(name: str, make: Callable[[], pd.DataFrame]) -> None:
-    files = {"CSV": (f"{name}.csv", lambda: tables.to_csv(make())), "Parquet": (f"{name}.parquet", lambda: make().to_parquet())}
+    files = {
+        "CSV": (f"{name}.csv", lambda: tables.to_csv(make())),
+        "Parquet": (f"{name}.parquet", lambda: make().to_parquet()),
+    }
     _offer(f"Its {name}", files)
 
 

@@ -82,7 +82,7 @@ def _next_steps(board: Board) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(cell['label'])}**", width="content", help="Tick another row to act on it.")
         if st.button("Open", icon=":material/open_in_full:"):
-            shell.go("results", **st.query_params.to_dict() | {"cell": cell["key"], "tab": "Cell"})
+            shell.go(None, cell=cell["key"], tab="Cell")
         compare.shortcuts(board, cell)
         if st.button(
             "Make a model",

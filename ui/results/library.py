@@ -30,7 +30,7 @@ def _card(row: StudyRow) -> None:
             if st.form_submit_button(
                 "Run again", icon=":material/replay:", help="Computes only missing and failed cells."
             ):
-                shell.go("results", study=studies.resume(lab(), row, jobs.who()).key, tab="Leaderboard")
+                shell.go(None, study=studies.resume(lab(), row, jobs.who()).key, tab="Leaderboard")
             if st.form_submit_button("Move to trash", icon=":material/delete:"):
                 if job := lab().running(row.id):
                     job.cancel()
