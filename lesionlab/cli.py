@@ -99,7 +99,9 @@ def main() -> None:
     try:
         output = getattr(import_module(f"lesionlab.commands.{module}"), function)(args)
         if output:
-            print(msgspec.json.encode(output.data).decode() if args.json else output.text, flush=True)
+            text = output.text.encode(sys.stdout.encoding, "replace")
+            sys.stdout.buffer.writelines([msgspec.json.encode(output.data) if args.json else text, b"\n"])
+            sys.stdout.flush()
             sys.exit(f"lesionlab: {output.error}" if output.error else 0)
     except KeyboardInterrupt:
         print("\nlesionlab: Stopped. Finished work is kept; the same command resumes.", file=sys.stderr)

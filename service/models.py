@@ -86,6 +86,11 @@ def add(lab: Lab, data: bytes, name: str = "") -> Model:
     return model
 
 
+def rename(lab: Lab, model: Model, name: str) -> None:
+    add(lab, file.dumps(model), free_name(lab, name))
+    delete(lab, model.manifest.name)
+
+
 def delete(lab: Lab, name: str) -> None:
     _path(lab, name).unlink(missing_ok=True)
 
@@ -115,6 +120,7 @@ def train(
         dataset=dataset.record.name,
         synthetic=dataset.record.synthetic,
         images=len(training.y),
+        sides=(int(training.longer_sides.min()), int(training.longer_sides.max())),
         validation=plan.outline.title + f", best of {len(recipes)} recipes" * (len(recipes) > 1),
         blocks=[block.key for block in blocks],
     )

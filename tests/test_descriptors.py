@@ -88,11 +88,21 @@ def test_contract(name):
 @pytest.mark.parametrize("name", ["lbp", "ldn", "ldip", "ldp", "mbc"])
 def test_code_maps_and_lesion_counts_agree_with_the_histogram(name):
     descriptor, channel = DESCRIPTORS[name], picture(0)[..., 0].copy()
-    mask, bins = (picture(1)[..., 0] > 128).view(np.uint8), descriptor.bins(channel)
-    for chosen, region in ((bins, None), (bins[:, mask > 0], mask)):
+    for mask in (None, (picture(1)[..., 0] > 128).view(np.uint8)):
+        bins = descriptor.bins(channel, mask)
         assert np.array_equal(
-            np.bincount(chosen[chosen >= 0], minlength=len(descriptor.features)), descriptor.describe(channel, region)
+            np.bincount(bins[bins >= 0], minlength=len(descriptor.features)), descriptor.describe(channel, mask)
         )
+    assert (bins[:, mask == 0] == -1).all()
+
+
+def test_the_cross_channel_map_agrees_with_its_shares():
+    rgb, mask = demo.draw(0)[1][0]
+    bins = DESCRIPTORS["cross"].bins(rgb, mask)
+    counts = np.bincount(bins[bins >= 0], minlength=360).reshape(8, 45)
+    np.testing.assert_allclose(
+        (counts / counts.sum(1, keepdims=True)).ravel(), DESCRIPTORS["cross"].describe(rgb, mask), atol=0.01
+    )
 
 
 @given(st.integers(0, 1000))

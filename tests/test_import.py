@@ -229,6 +229,11 @@ def test_a_labs_spreadsheet(lab, tmp_path, text):
     "content, message",
     [
         ("image,label\n{},nævus\n".format(*IDS).encode("cp1252"), "not UTF-8"),
+        (
+            "image,A,B\n{0},1,0\n{1},0,1\n{2},1,0\n{3},0,1\n{3},#N/A,1\n".format(*IDS).encode(),
+            "holds '#N/A' for ISIC_0000003",
+        ),
+        ("image,label,camera\n{},,x\n{},,y\n".format(*IDS).encode(), "label is empty"),
         ("image,label\n{},a\n{},b,c\n".format(*IDS).encode(), "Row 3"),
         ('image,label\n{},a\n{},"b\n{},a\n'.format(*IDS).encode(), "Row 3"),
         ("image,label,split\n{},a,train\n{},b,later\n".format(*IDS).encode(), "'later'"),

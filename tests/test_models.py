@@ -71,6 +71,11 @@ def test_strange_images_are_unfamiliar(model):
         assert model.answer(Picture(rgb), model.blocks(Picture(rgb))).unfamiliar
 
 
+def test_a_model_of_raw_counts_at_native_size_scales_other_sizes(lab, dataset):
+    fitted, rgb = trained(lab, dataset, "raw", size="native", scaling="none"), decode(read(dataset.images["path"][0]))
+    assert np.array_equal(fitted.blocks(Picture(rgb.repeat(3, 0).repeat(3, 1))), fitted.blocks(Picture(rgb)))
+
+
 def test_a_threshold_reaches_its_sensitivity(model):
     [scores] = model.with_sensitivity(0.95).scores().values()
     assert 0.95 <= scores["recall"] < 0.97

@@ -68,7 +68,7 @@ def test_a_workspace_of_format_1_opens_whole(tmp_path):
         assert len(cells) == 4 and run(lab, dataset, row.request.study)["cached"].all()
         path = dataset.images["path"][0]
         answer = models.classify((models.locate(lab, "kept"), path, None, {}))
-        assert answer["probabilities"]["melanoma"] == pytest.approx(FIXTURE_PROBABILITY, abs=0.01)
+        assert answer["probabilities"]["melanoma"] == pytest.approx(0.516, abs=0.01)
 
 
 def test_dropping_features_and_restoring_a_backup_lose_no_result(own_lesions, tmp_path):

@@ -32,15 +32,12 @@ def await_study(page: str = "results", dataset: str | None = None) -> None:
         shell.go(page, dataset, study=job.result, **({"tab": "Leaderboard"} if page == "results" else {}))
 
 
-def make_models(dataset: Dataset, recipes: dict[str, Recipe]) -> NoReturn:
-    """Train a model for each name in the background, and open the Predict page, which waits for them."""
-    st.session_state.training = key = f"train {list(recipes)}"
-    names = [models.free_name(lab(), name) for name in recipes]
-    jobs.start(
-        key,
-        f"Train {', '.join(names)}",
-        lambda job: [
-            models.train(lab(), job, dataset, [recipe], name).manifest.name for name, recipe in recipes.items()
-        ],
+def make_model(dataset: Dataset, recipe: Recipe, title: str) -> NoReturn:
+    """Train a model in the background, under a name not yet taken, and open the Predict page, which waits for it."""
+    taken, stem = models.names(lab()), f"{title} on {dataset.record.name}"
+    name = next(name for name in (stem, *(f"{stem} ({i + 2})" for i in range(len(taken)))) if name not in taken)
+    job = jobs.start(
+        f"train {name}", f"Train {name}", lambda job: [models.train(lab(), job, dataset, [recipe], name).manifest.name]
     )
+    st.session_state.training = job.key
     shell.go("predict", tab="One image")

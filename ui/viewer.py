@@ -12,7 +12,7 @@ from core.imaging import color
 from core.imaging.decode import encode, fit
 from core.imaging.prepare import Preparation, Prepared
 from core.imaging.segment import doubt, outlined
-from core.study.blocks import Block, Picture, files_of
+from core.study.blocks import Block, Picture, blocks_for, files_of
 from service import datasets
 from ui import shell
 from ui.figures import data as figures
@@ -37,14 +37,13 @@ def channel(image: Prepared, name: str) -> None:
 
 def code_map(image: Prepared, block: Block) -> None:
     """Color each pixel by the histogram bin that it counts towards."""
-    assert block.descriptor.bins and block.channel
-    bins = block.descriptor.bins(image.channel(block.channel))[0]
+    bins, title = block.bins(image)[0], block.descriptor.title
     shades = cv2.applyColorMap((255 * bins / max(bins.max(), 1)).clip(0).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[
         ..., ::-1
     ]
     picture(
         shades * (bins >= 0)[..., None],
-        f"{block.descriptor.title} codes of {color.CHANNEL_TITLES[block.channel]}",
+        f"{title} codes of {color.CHANNEL_TITLES[block.channel]}" if block.channel else title,
         True,
     )
 
@@ -86,23 +85,23 @@ def _channels(image: Prepared) -> None:
         space = st.segmented_control(
             "Color space", list(color.COLOR_SPACES), default="ycbcr", required=True, format_func=color.title
         )
-        names = [name for name, descriptor in DESCRIPTORS.items() if descriptor.per_channel]
+        names = [name for name, descriptor in DESCRIPTORS.items() if descriptor.per_channel or descriptor.bins]
         name = st.segmented_control(
             "Descriptor", names, default="lbp", required=True, format_func=lambda name: DESCRIPTORS[name].title
         )
     st.caption(DESCRIPTORS[name].about)
-    for each in color.channels_of(space):
-        block, (left, middle, right) = (
-            Block(name, each, image.preparation),
-            st.columns([1, 1, 1.4], vertical_alignment="center"),
-        )
+    for block in blocks_for(name, space, image.preparation):
+        left, middle, right = st.columns([1, 1, 1.4], vertical_alignment="center")
         with left:
-            channel(image, each)
+            if block.channel:
+                channel(image, block.channel)
+            else:
+                picture(image.rgb, "The image")
         if block.descriptor.bins:
             with middle:
                 code_map(image, block)
         chart = figures.histogram(block.compute(image), [feature.name for feature in block.features])
-        right.plotly_chart(chart, key=f"histogram {each}", alt="The descriptor's values")
+        right.plotly_chart(chart, key=f"histogram {block.channel}", alt="The descriptor's values")
 
 
 def _correct(dataset: Dataset, row: int) -> None:

@@ -1,5 +1,6 @@
 """Inferring which columns hold the label, the group and the split."""
 
+import unicodedata
 from collections.abc import Collection, Iterable
 
 import pandas as pd
@@ -11,7 +12,7 @@ from core.errors import UserError
 CLASS = "class (from the table)"
 FOLDER = "class (from folders)"
 FOLDER_SPLIT = "split (from folders)"
-_FLAGS = {"1": True, "x": True, "true": True, "yes": True, "0": False, "": False, "false": False, "no": False}
+_FLAGS = {"x": True, "true": True, "yes": True, "": False, "false": False, "no": False}
 _NOT_LABELS = (
     {name for names in PATIENT_COLUMNS.values() for name in names}
     | layouts.SPLIT_NAMES
@@ -24,10 +25,23 @@ def _respelled(column: pd.Series) -> pd.Series:
     return column.map(one_spelling(column))
 
 
+def _flag(text: str) -> bool | None:
+    try:
+        return {0.0: False, 1.0: True}.get(float(unicodedata.normalize("NFKC", text).replace(",", ".")))
+    except ValueError:
+        return _FLAGS.get(text.casefold())
+
+
 def _flags(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """Keep the named columns that hold nothing but flags, as bool."""
-    found = {name: _respelled(rows[name]).str.casefold().map(_FLAGS) for name in names if rows[name].nunique() < 9}
-    return pd.DataFrame({name: column.astype(bool) for name, column in found.items() if column.notna().all()})
+    """Read the named columns that mostly hold flags. Any other value in them becomes None."""
+    found = {name: rows[name].map({text: _flag(text) for text in rows[name].unique()}) for name in names}
+    return pd.DataFrame(
+        {
+            name: column
+            for name, column in found.items()
+            if column[rows[name] != ""].isna().sum() <= (rows[name] != "").sum() // 5
+        }
+    )
 
 
 def _named_labels(names: Iterable[str]) -> list[str]:
@@ -49,9 +63,13 @@ def with_class(rows: pd.DataFrame, id_column: str) -> tuple[pd.DataFrame, str]:
     if layout and len(flags.columns) < len(names):
         raise UserError(f"The column {min(set(names) - set(flags))} should hold only 0 and 1.")
     if len(flags.columns) < 2 or (
-        not layout and (set(_named_labels(names)) - set(flags) or (flags.sum(axis=1) == 1).mean() < 0.8)
+        not layout and (set(_named_labels(names)) - set(flags) or (flags.eq(True).sum(axis=1) == 1).mean() < 0.8)
     ):
         return rows, ""
+    for name in flags.columns[flags.isna().any()]:
+        row = rows[flags[name].isna()].iloc[0]
+        raise UserError(f"The column {name} holds '{row[name]}' for {row[id_column]}, where 0 or 1 belongs.")
+    flags = flags.astype(bool)
     raised = flags.sum(axis=1)
     label = flags.idxmax(axis=1).where(raised == 1, "").mask(raised == 0, layout.unflagged if layout else "")
     return rows.drop(columns=list(flags)).assign(**{CLASS: label}), layout.title if layout else "one-hot"
@@ -70,6 +88,10 @@ def label_candidates(table: pd.DataFrame, folders: pd.Series) -> list[str]:
     if CLASS in table:
         return [CLASS]
     names = [name for name in _named_labels(table) if (table[name] != "").any()]
+    if _named_labels(table) and not names and folders[folders != ""].nunique() < 2:
+        raise UserError(
+            f"The label column {_named_labels(table)[0]} is empty. Fill it in, or choose another (--label-column)."
+        )
     if not names:
         few, classes = max(3, min(30, len(table) // 2)), set(folders) - {""}
         if classes and (table.columns.empty or all(map(diagnosis_of, classes))):

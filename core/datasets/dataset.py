@@ -104,9 +104,13 @@ class Dataset:
         test = split == ("test" if "test" in split else "val")
         return test & (not test.all())
 
+    @property
+    def longer_sides(self) -> np.ndarray:
+        return self.images[["height", "width"]].to_numpy().max(1)
+
     @cached_property
     def working_size(self) -> int:
-        return int(min(np.median(self.images[["height", "width"]].max(axis=1)), 512))
+        return int(min(np.median(self.longer_sides), 512))
 
     def subset(self, rows: np.ndarray) -> "Dataset":
         """Some rows, without the dataset's own split."""

@@ -50,7 +50,11 @@ def tidy(text: str) -> str:
 
 def words(text: str) -> str:
     """Reduce a name to lower-case words, for looking it up."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(text)).casefold()))
+    return " ".join(
+        re.findall(
+            r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", tidy(text))).casefold()
+        )
+    )
 
 
 def one_spelling(labels: Iterable[str]) -> dict[str, str]:

@@ -37,7 +37,7 @@ class Descriptor:
     histogram: bool = False  # the values are counts, which learning normalises
     needs_mask: bool = False  # it measures the lesion whatever the preparation says
     # The feature that each pixel counts towards, as (layers, rows, columns), with -1 for none.
-    bins: Callable[[np.ndarray], np.ndarray] | None = None
+    bins: Callable[[np.ndarray, np.ndarray | None], np.ndarray] | None = None
     # Raise the version when any value changes. A function serves descriptors that depend on weights.
     version: int | Callable[[], str] = 1
     weight: float = 1  # its say in kernel fusion
@@ -83,6 +83,7 @@ def count(codes: np.ndarray, size: int, mask: np.ndarray | None = None) -> np.nd
     return _count(codes[inside][None], size)
 
 
-def padded(bins: np.ndarray, border: int) -> np.ndarray:
-    """Give (layers, rows, columns) of bins back the border that has no code."""
-    return np.pad(bins.astype(np.int32), ((0, 0), (border, border), (border, border)), constant_values=-1)
+def placed(bins: np.ndarray, border: int, mask: np.ndarray | None) -> np.ndarray:
+    """Give (layers, rows, columns) of bins back the border that has no code, and blank what is outside the mask."""
+    whole = np.pad(bins.astype(np.int32), ((0, 0), (border, border), (border, border)), constant_values=-1)
+    return whole if mask is None else np.where(mask, whole, -1)

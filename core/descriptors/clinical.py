@@ -11,7 +11,7 @@ SEXES = {"female": r"^(?:f|female|woman)$", "male": r"^(?:m|male|man)$"}
 SITES = {
     "head/neck": r"head|neck|face|scalp|\bear\b",
     "torso": "torso|trunk|back|chest|abdomen",
-    "upper extremity": r"upper extremity|\barm|shoulder",
+    "upper extremity": r"upper extremity|arm\b|shoulder",
     "lower extremity": r"lower extremity|\bleg|thigh",
     "hands/feet": "palm|sole|hand|foot|acral",
     "oral/genital": "oral|genital",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature, count
+from core.descriptors.base import Descriptor, Feature, count, placed
 from core.jit import inline
 
 
@@ -49,7 +49,7 @@ def descriptor(
         about=about,
         features=features,
         describe=lambda channel, mask: np.bincount(slots, count(code_map(channel), len(table), mask))[1:],
-        bins=lambda channel: table[code_map(channel)][None],
+        bins=lambda channel, mask: placed(table[code_map(channel)][None], 0, mask),
         histogram=True,
         cost=0.7,
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.descriptors.base import COMPASS, Descriptor, Feature, count, neighbourhoods, padded
+from core.descriptors.base import COMPASS, Descriptor, Feature, count, neighbourhoods, placed
 from core.jit import inline, kernel
 
 
@@ -46,7 +46,7 @@ LBP = Descriptor(
     about="Local Binary Pattern: which of a pixel's eight neighbours are at least as bright as it.",
     features=[Feature(f"code {code}", f"Share of pixels with {pattern(code)}") for code in range(256)],
     describe=lambda channel, mask: count(codes(channel), 256, mask),
-    bins=lambda channel: padded(codes(channel)[None], 1),
+    bins=lambda channel, mask: placed(codes(channel)[None], 1, mask),
     histogram=True,
     cost=0.7,
 )

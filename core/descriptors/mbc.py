@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature, count, padded
+from core.descriptors.base import Descriptor, Feature, count, placed
 from core.descriptors.lbp import pattern
 from core.jit import inline, kernel
 
@@ -107,7 +107,7 @@ MBC = Descriptor(
         for code in range(1024)
     ],
     describe=lambda channel, mask: np.concatenate([count(codes, 1024, mask) for codes in _code_maps(channel)]),
-    bins=lambda channel: padded(np.array(_code_maps(channel)) + 1024 * np.arange(3)[:, None, None], 3),
+    bins=lambda channel, mask: placed(np.array(_code_maps(channel)) + 1024 * np.arange(3)[:, None, None], 3, mask),
     histogram=True,
     cost=30,
 )

@@ -129,9 +129,9 @@ def phog(channel: np.ndarray, mask: np.ndarray | None = None, bins: np.ndarray |
     return _pyramid(channel, _canny(u, v, strength, channel.shape[1]), mask, bins)
 
 
-def _bins(channel: np.ndarray) -> np.ndarray:
+def _bins(channel: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     bins = np.full((3, *channel.shape), -1, np.int32)
-    phog(channel, None, bins)
+    phog(channel, mask, bins)
     return bins
 
 

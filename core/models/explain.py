@@ -28,15 +28,14 @@ def contributions(model: Model, blocks: Sequence[np.ndarray], label: int) -> np.
 
 def evidence_map(model: Model, picture: Picture, pushes: np.ndarray) -> np.ndarray | None:
     """Spread each feature's push over the pixels that it counts, scaled to ±1. None if no descriptor allows it."""
-    image, start = picture.under(model.manifest.recipe.preparation), 0
+    image, start = model.prepared(picture), 0
     evidence, located = np.zeros(image.rgb.shape[:2], np.float32), False
     for block in blocks_of(model.manifest.recipe):
         own = pushes[start : (start := start + len(block.descriptor.features))]
         if block.name == "pixels":
             located, evidence = True, cv2.resize(own.reshape(pixels.SIDE, pixels.SIDE, 3).sum(2), evidence.shape[::-1])
-        elif block.descriptor.bins and block.channel:
-            located, bins = True, block.descriptor.bins(image.channel(block.channel)) + 1
-            bins = bins * image.mask if block.masked else bins
+        elif block.descriptor.bins:
+            located, bins = True, block.bins(image) + 1
             evidence += (np.r_[0, own] / np.bincount(bins.ravel(), minlength=len(own) + 1).clip(1))[bins].sum(0)
     if not located:
         return None

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from core.descriptors import clinical
+from core.imaging.prepare import Prepared
 from core.keys import digest_bytes
 from core.learning import calibration, metrics
 from core.models import familiarity
@@ -36,6 +37,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     dataset: str
     synthetic: bool
     images: int
+    sides: tuple[int, int]  # the shortest and the longest of the training images' longer sides
     validation: str  # how its out-of-fold scores were made
     blocks: list[str]  # the keys of its feature blocks, which change when the code that shapes them does
 
@@ -82,10 +84,21 @@ class Model:
     def positive(self) -> int:
         return self.manifest.classes.index(self.manifest.positive)
 
+    def prepared(self, picture: Picture) -> Prepared:
+        """Prepare an image as in training. At native size, one outside the training sizes is scaled to fit."""
+        preparation, (low, high), side = (
+            self.manifest.recipe.preparation,
+            self.manifest.sides,
+            max(picture.rgb.shape[:2]),
+        )
+        if preparation.size == "native" and not low <= side <= high:
+            preparation = msgspec.structs.replace(preparation, size=min(max(side, low), high))
+        return picture.under(preparation)
+
     def blocks(self, picture: Picture, patient: dict[str, str] | None = None) -> list[np.ndarray]:
         """Return one row of each feature block, by the code that training used."""
         return [
-            picture.values(block).astype(np.float32)[None]
+            block.compute(self.prepared(picture)).astype(np.float32)[None]
             if block.descriptor.describe
             else clinical.encode(pd.DataFrame([patient or {}], dtype=str))
             for block in blocks_of(self.manifest.recipe)

@@ -58,10 +58,16 @@ class Block(NamedTuple):
             for f in self.descriptor.features
         ]
 
+    def _inputs(self, image: Prepared) -> tuple[np.ndarray, np.ndarray | None]:
+        return image.channel(self.channel) if self.channel else image.rgb, image.mask if self.masked else None
+
     def compute(self, image: Prepared) -> np.ndarray:
         assert self.descriptor.describe
-        pixels = image.channel(self.channel) if self.channel else image.rgb
-        return self.descriptor.describe(pixels, image.mask if self.masked else None)
+        return self.descriptor.describe(*self._inputs(image))
+
+    def bins(self, image: Prepared) -> np.ndarray:
+        assert self.descriptor.bins
+        return self.descriptor.bins(*self._inputs(image))
 
 
 def blocks_for(descriptor: str, color_space: str | None, preparation: Preparation) -> list[Block]:

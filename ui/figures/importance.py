@@ -18,6 +18,7 @@ def _by_family(rows: pd.DataFrame, families: list[str], column: str) -> list[dic
             "x": part[column].tolist(),
             "customdata": part.index.tolist(),
             "hovertext": names(part["meaning"]),
+            "hoverinfo": "text",
             "marker": {"color": colors[family]},
             "error_x": error_bars(part["rank"], part[["low", "rank"]].min(axis=1), part[["high", "rank"]].max(axis=1))
             if column == "rank"

@@ -1,6 +1,5 @@
 """Figures over many cells."""
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -97,11 +96,7 @@ def leakage(rows: pd.DataFrame, metric: str, chance: float) -> go.Figure:
             "x": [PROTOCOLS[name][0] for name in part["protocol"]],
             "y": part[metric].tolist(),
             "texttemplate": "%{y:.1%}",
-            "marker": {
-                "color": palette.GRAY
-                if shuffled
-                else np.where(part["protocol"] == "honest", palette.BLUE, palette.ORANGE).tolist()
-            },
+            "marker": {"color": palette.GRAY if shuffled else palette.BLUE},
         }
         for shuffled, part in rows.groupby("shuffled")
     ]

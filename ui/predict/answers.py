@@ -115,7 +115,7 @@ def _explanation(model: Model, picture: Picture, blocks: list[np.ndarray], label
     recipe = model.manifest.recipe
     pushes, image = (
         explain.contributions(model, blocks, model.manifest.classes.index(label)),
-        picture.under(recipe.preparation),
+        model.prepared(picture),
     )
     left, right = st.columns([3, 2])
     if recipe.descriptor != "pixels":
@@ -165,7 +165,7 @@ def one(chosen: Sequence[Model]) -> None:
         if not answer.unfamiliar:
             explained[model.manifest.name] = model, picture, blocks, answer.label
     with photo:
-        image = picture.under(chosen[0].manifest.recipe.preparation)
+        image = chosen[0].prepared(picture)
         viewer.picture(
             outlined(image.cleaned, image.found_mask) if explained else image.cleaned,
             "The lesion's outline" if explained else "Your image",

@@ -106,6 +106,10 @@ def _card(model: Model) -> None:
                 icon=":material/download:",
                 on_click="ignore",
             )
+            with st.popover("Rename", icon=":material/edit:", key=f"rename {manifest.name}"), shell.errors():
+                if (name := st.text_input("Name", manifest.name)) != manifest.name:
+                    models.rename(lab(), model, name)
+                    st.rerun()
             with st.popover("Delete", icon=":material/delete:", key=f"delete {manifest.name}"):
                 st.button(
                     "Delete this model for good",

@@ -89,8 +89,7 @@ def _next_steps(board: Board) -> None:
             icon=":material/smart_toy:",
             help="Fit this recipe on the training images, for the Predict page.",
         ):
-            source = board.source(cell)
-            actions.make_models(source, {f"{cell['label']} on {source.record.name}": cell["recipe"]})
+            actions.make_model(board.source(cell), cell["recipe"], cell["label"])
 
 
 def _summary(board: Board, title: str) -> None:
