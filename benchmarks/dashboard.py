@@ -3,7 +3,7 @@
 Usage: python benchmarks/dashboard.py pages DATASET...   time every page on datasets in $LESIONLAB_HOME
        python benchmarks/dashboard.py clicks KAGGLE      a cached study, a new color space, an upload
        python benchmarks/dashboard.py cells              Results with 2,000 stored cells
-       python benchmarks/dashboard.py crowd DATASET      ten sessions for five minutes, while a large study runs
+       python benchmarks/dashboard.py crowd DATASET      ten sessions for five minutes; start a long study on it first
 """
 
 import secrets
@@ -65,13 +65,14 @@ def until_text(page: Page, action: Callable[[], object], *texts: str) -> list[fl
     start, times = time.perf_counter(), []
     action()
     for text in texts:
-        page.wait_for_function("text => document.body.textContent.includes(text)", arg=text)
+        page.wait_for_function("text => document.body.textContent.includes(text)", arg=text, timeout=20_000)
         times.append(round(time.perf_counter() - start, 2))
     return times
 
 
 def opened(browser: Browser, url: str, **params: str) -> Page:
     page = new_page(browser)
+    page.set_default_timeout(25_000)
     page.goto(f"{url}?{urlencode(params)}")
     settle(page)
     return page
@@ -202,12 +203,9 @@ def cells(browser: Browser) -> None:
 
 
 def crowd(browser: Browser, name: str) -> None:
-    """Each session clicks through Results and the gallery. Together they click about once a second."""
+    """One session watches the running study, and nine take turns to click through Results and Datasets."""
     with server(default_home()) as url:
-        starter = opened(browser, f"{url}/experiment", dataset=name)
-        choose(starter, "Preset", "paper-a-kaggle")
-        starter.get_by_role("button", name="Run 44").click()
-        starter.wait_for_url("**/results?**")
+        (watcher := new_page(browser)).goto(f"{url}/results?dataset={name}")
         sessions = [
             opened(browser, f"{url}/{'results' if i % 2 else 'datasets'}", dataset="demo" if i % 2 else name)
             for i in range(9)
@@ -218,13 +216,11 @@ def crowd(browser: Browser, name: str) -> None:
                 tabs = RESULTS_TABS if i % 2 else ("Gallery", "Audit", "Overview")
                 times.append(click(page, tabs[turn % len(tabs)]))
             turn += 1
-        running = starter.get_by_role("button", name="Cancel")
+        quick, running = np.mean(np.array(times) < 1), watcher.get_by_test_id("stProgress").count() > 0
         print(
-            f"{len(times)} clicks, median {np.median(times):.2f} s, {np.mean(np.array(times) < 1):.1%} under 1 "
-            f"s; still running: {running.is_visible()}; errors: {errors(starter)}"
+            f"{len(times)} clicks, median {np.median(times):.2f} s, {quick:.1%} under 1 s; still running: {running}",
+            errors(watcher),
         )
-        running.click()
-        starter.get_by_role("button", name="Resume").wait_for()
 
 
 with (

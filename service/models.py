@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -32,12 +33,11 @@ def _path(lab: Lab, name: str) -> Path:
 
 
 def names(lab: Lab) -> list[str]:
-    """List the models, the latest first. A file that has lost its manifest is no model any more."""
+    """List the models, the latest first. A damaged file must not hide the others."""
     found = []
     for path in sorted(lab.models.glob(f"*.{file.EXTENSION}"), key=lambda path: -path.stat().st_mtime_ns):
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                found.append(file.read_manifest(archive).name)
+        with suppress(zipfile.BadZipFile, KeyError, msgspec.DecodeError, UserError), zipfile.ZipFile(path) as archive:
+            found.append(file.read_manifest(archive).name)
     return found
 
 

@@ -34,7 +34,7 @@ FIELDS = list(Recipe(color_space=None, descriptor="", classifier="").flat())
 
 
 @lru_cache(8)
-def _table(lab: Lab, dataset: str, revision: tuple) -> pd.DataFrame:
+def _table(lab: Lab, dataset: str, revision: int) -> pd.DataFrame:
     stored = lab.studies.results(dataset)
     described = pd.DataFrame(list(map(_described, stored["recipe"].tolist())), columns=["recipe", "title", *FIELDS])
     return pd.concat([stored.drop(columns="recipe"), described], axis=1)
@@ -42,7 +42,7 @@ def _table(lab: Lab, dataset: str, revision: tuple) -> pd.DataFrame:
 
 def table(lab: Lab, dataset: str) -> pd.DataFrame:
     """Return a row for each cell of each study, with its scores and recipe fields. Do not change it in place."""
-    return _table(lab, dataset, lab.studies.revision())
+    return _table(lab, dataset, lab.database.revision())
 
 
 def labelled(cells: pd.DataFrame) -> pd.Series:

@@ -31,7 +31,7 @@ class Database:
         self.path, self._migrations, self._row_group = path, migrations, row_group
         self._door, self._owner = (FileLock(f"{path}.{name}", thread_local=False) for name in ("door", "owner"))
         self._connection: Cursor | None = None
-        self._users = 0
+        self._users = self._changes = 0
         self._entry, self._idle, self._writing = threading.RLock(), threading.Condition(), threading.Lock()
 
     def _open(self) -> Cursor:
@@ -55,6 +55,7 @@ class Database:
         except BaseException:
             self._owner.release()
             raise
+        self._changes += 1
         threading.Thread(target=self._give_way, args=(connection,), daemon=True, name="store door").start()
         return connection
 
@@ -118,6 +119,12 @@ class Database:
             cursor.begin()
             yield cursor
             cursor.commit()
+            self._changes += 1
+
+    def revision(self) -> int:
+        """Return a number that changes whenever the content may have: by a write here or in another process."""
+        with self.read():
+            return self._changes
 
     def rows(self, query: str, *parameters: object) -> list[tuple]:
         with self.read() as cursor:

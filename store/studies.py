@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 
 import msgspec
 import pandas as pd
@@ -53,6 +54,7 @@ def _alive(mark: str) -> bool:
 class StudyStore:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._latest = lru_cache(1)(self._all)
 
     def begin(self, study: str, request: Request, who: str, links: Sequence[tuple[str, str, bool]]) -> None:
         """Record a study as running, with each cell's key, dataset version and whether it is external."""
@@ -84,34 +86,26 @@ class StudyStore:
     def trash(self, study: str, trashed: bool = True) -> None:
         self.database.run("UPDATE studies SET trashed = ? WHERE id = ?", trashed, study)
 
-    def list(self, dataset: str | None = None, state: str | None = None) -> list[StudyRow]:
-        """List studies, the latest first. One whose process has died while running is interrupted."""
+    def _all(self, revision: int) -> Sequence[tuple[StudyRow, str]]:
         rows = self.database.rows(
             """
             SELECT s.id, name, note, request, who, state, s.error, trashed, started, count(*), count(c.id), process
             FROM studies s JOIN study_cells ON study = s.id LEFT JOIN cells c ON c.key = cell
-            WHERE dataset = coalesce(?, dataset) AND state = coalesce(?, state) GROUP BY ALL ORDER BY started DESC
-            """,
-            dataset,
-            state,
+            GROUP BY ALL ORDER BY started DESC
+            """
         )
         return [
-            StudyRow(
-                key,
-                name,
-                note,
-                msgspec.json.decode(request, type=Request),
-                who,
-                "interrupted" if state == "running" and not _alive(mark) else state,
-                *rest,
-            )
-            for key, name, note, request, who, state, *rest, mark in rows
+            (StudyRow(key, name, note, msgspec.json.decode(request, type=Request), *rest), mark)
+            for key, name, note, request, *rest, mark in rows
         ]
 
-    def revision(self) -> tuple:
-        """Return a value that changes whenever a table of results would."""
-        query = "SELECT (SELECT max(id) FROM cells), sum(hash(id, name, trashed, started, state)) FROM studies"
-        return self.database.rows(query)[0]
+    def list(self, dataset: str | None = None) -> list[StudyRow]:
+        """List studies, the latest first. One whose process has died while running is interrupted."""
+        return [
+            msgspec.structs.replace(row, state="interrupted") if row.state == "running" and not _alive(mark) else row
+            for row, mark in self._latest(self.database.revision())
+            if dataset in (None, row.request.dataset)
+        ]
 
     def results(self, dataset: str) -> pd.DataFrame:
         """Return a row for each ended cell of each study outside the trash, the latest study first."""

@@ -7,7 +7,7 @@ expect.set_options(timeout=90_000)
 
 def new_page(browser, **options):
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options).new_page()
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(90_000)
     return page
 
 

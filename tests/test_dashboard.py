@@ -82,6 +82,11 @@ def test_one_click_gives_a_result_and_every_tab_shows_it(page, url):
         expect(page.get_by_text(text).first).to_be_visible()
     press(page, "Run the audit")
     expect(page.locator(".barlayer .point")).to_have_count(8)
+    for tab, parts in {"Charts": ["Score against time", "Pivot"], "Cell": ["Curves", "By metadata", "Recipe"]}.items():
+        press(page, tab, "tab")
+        for part in parts:
+            press(page, part, "radio")
+            assert not errors(page)
     assert not errors(page)
 
 
@@ -135,3 +140,7 @@ def test_an_uploaded_zip_with_odd_names_becomes_a_dataset(page, url, tmp_path):
     page.get_by_text("Exclude this image").click()
     press(page, "Save")
     expect(images).to_have_count(7)
+
+    choose(page, "Dataset", "demo")
+    press(page, "Experiment", "link")
+    expect(page.get_by_text("Runs on demo (synthetic)")).to_be_visible()

@@ -46,6 +46,15 @@ def test_every_form_gives_the_same_picture(data):
     assert decode_reduced(data, 16)[1] == (48, 64)
 
 
+@pytest.mark.parametrize(
+    "options", [{"subsampling": 0}, {"subsampling": 1}, {"subsampling": 2}, {"progressive": True}, {"keep_rgb": True}]
+)
+def test_the_quick_jpeg_path_gives_pillows_pixels(options):
+    data = saved(picture(1, (37, 53)), "JPEG", **options)
+    for form in (data, data[:-2] + b"stray" + data[-2:]):
+        assert np.array_equal(decode(form), Image.open(io.BytesIO(data)))
+
+
 def test_gray_palette_and_transparency():
     gray = np.repeat(RGB[..., :1], 3, 2)
     for image in (Image.fromarray(RGB[..., 0]).convert(mode) for mode in ("L", "LA", "P")):

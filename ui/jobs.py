@@ -10,7 +10,7 @@ from ui import gate
 from ui.server import lab
 from ui.text import plain
 
-POLL = 0.4
+POLL = 0.3
 
 
 def who() -> str:
@@ -68,7 +68,7 @@ def queue() -> None:
     running = [job for job in list(lab().jobs.values()) if job.state == "running"]
     rows = [(job.title, job.who, job.fraction) for job in running] + [
         (f"{row.name} on {row.request.dataset}", row.who, row.ended / row.cells)
-        for row in lab().studies.list(state="running")
+        for row in lab().studies.list()
         if row.state == "running" and row.id not in lab().jobs
     ]
     if rows:

@@ -23,11 +23,20 @@ def sidebar() -> None:
         state.dataset = wanted if (wanted := st.query_params.get("dataset")) in names else names[0]
     with st.sidebar:
         st.selectbox(
-            "Dataset", names, key="dataset", format_func=lambda name: name + " (synthetic)" * (name == datasets.DEMO)
+            "Dataset",
+            names,
+            key="dataset",
+            persist_state="session",
+            format_func=lambda name: name + " (synthetic)" * (name == datasets.DEMO),
         )
         if gate.shared():
             st.text_input(
-                "Your name", st.user.get("name", ""), key="who", max_chars=40, help="Others see it in the queue."
+                "Your name",
+                st.user.get("name", ""),
+                key="who",
+                persist_state="session",
+                max_chars=40,
+                help="Others see it in the queue.",
             )
         jobs.queue()
     if st.query_params.get("dataset") != state.dataset:
@@ -88,3 +97,10 @@ def next_step(text: str, page: str, label: str) -> NoReturn:
     st.info(text, icon=":material/lightbulb:")
     st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
     st.stop()
+
+
+def part(labels: list[str]) -> str:
+    """Choose one part of a tab, in the URL. Drawing one at a time keeps each click quick."""
+    return st.segmented_control(
+        "Part", labels, default=labels[0], required=True, key="part", bind="query-params", label_visibility="collapsed"
+    )

@@ -22,7 +22,7 @@ def heatmap(table: pd.DataFrame) -> go.Figure:
         "texttemplate": "%{text}" if table.size < 400 else "",
         "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
         "colorscale": palette.SCALE,
-        "colorbar": {"tickformat": ".0%", "thickness": 12},
+        "showscale": False,
         "xgap": 2,
         "ygap": 2,
     }

@@ -1,5 +1,6 @@
 """Grouped bars, score against time, and a pivot by any two recipe fields."""
 
+import pandas as pd
 import streamlit as st
 
 from service import results
@@ -8,19 +9,7 @@ from ui.figures import results as figures
 from ui.results.scope import Board, field_title
 
 
-def show(board: Board) -> None:
-    cells, metric = board.done.dropna(subset=board.metric), board.metric
-    st.subheader(
-        "Gray against each color space",
-        help=(
-            "The best cell of each pair, with its 95% interval. Filter to one classifier to see paper A's Figures 6 "
-            "and 7."
-        ),
-    )
-    st.plotly_chart(figures.space_bars(cells, metric, board.baseline), alt="Scores by descriptor and color space")
-    st.subheader("Score against compute time")
-    st.plotly_chart(figures.score_against_time(cells, metric), alt="Each cell's score against its time")
-    st.subheader("Pivot")
+def _pivot(cells: pd.DataFrame, metric: str) -> None:
     fields = {field: field_title(field) for field in results.FIELDS}
     with st.container(horizontal=True):
         rows = shell.url_choice("Rows", {"classifier": ""} | fields, "rows", width=220)
@@ -28,3 +17,17 @@ def show(board: Board) -> None:
         how = shell.url_choice("Show", {"max": "The best", "mean": "The mean"}, "show", width=160)
     keys = [cells[field].astype(str).replace("", "none").rename(side) for side, field in enumerate((rows, columns))]
     st.plotly_chart(figures.heatmap(cells[metric].groupby(keys).agg(how).unstack()), alt="The pivot table")
+
+
+def show(board: Board) -> None:
+    cells, metric = board.done.dropna(subset=board.metric), board.metric
+    part = shell.part(["Gray against color", "Score against time", "Pivot"])
+    if part == "Pivot":
+        _pivot(cells, metric)
+    elif part == "Score against time":
+        st.plotly_chart(figures.score_against_time(cells, metric), alt="Each cell's score against its time")
+    else:
+        st.plotly_chart(figures.space_bars(cells, metric, board.baseline), alt="Scores by descriptor and color space")
+        st.caption(
+            "The best cell of each pair, with its 95% interval. Filter to one classifier for paper A's Figures 6 and 7."
+        )

@@ -71,7 +71,7 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
 
 
 def _curves(board: Board, cell: pd.Series, dataset: Dataset, predictions: Predictions) -> None:
-    st.subheader("Curves and threshold", help="For one class against the rest, with the scores of all folds pooled.")
+    st.caption("One class against the rest, with the scores of all folds pooled.")
     with st.container(horizontal=True):
         classes = {str(dataset.classes.index(board.outline.positive)): ""} | {
             str(i): name for i, name in enumerate(dataset.classes)
@@ -116,9 +116,11 @@ def _threshold(scores: np.ndarray, positive: np.ndarray, key: str) -> None:
 
 def _subgroups(dataset: Dataset, predictions: Predictions, positive: int) -> None:
     if not (columns := facets(dataset)):
+        st.caption("This dataset has no metadata. Put a table with image ids beside its images, and rescan it.")
         return
-    st.subheader("Scores by metadata", help="Small groups give noisy scores.")
-    column = shell.url_choice("Split by", {name: name for name in reversed(columns)}, "by", width=220)
+    column = shell.url_choice(
+        "Split by", {name: name for name in reversed(columns)}, "by", "Small groups give noisy scores.", 220
+    )
     kinds, rows = binned(dataset.metadata[column]).iloc[predictions.row].reset_index(drop=True), []
     for kind, entries in kinds.groupby(kinds, observed=True).indices.items():
         y, predicted = dataset.y[predictions.row[entries]], predictions.predicted[entries]
@@ -158,8 +160,12 @@ def show(board: Board) -> None:
             "images left out as copies"
         )
     )
-    _confusion(cell["key"], dataset, predictions)
-    _curves(board, cell, dataset, predictions)
-    _subgroups(dataset, predictions, dataset.classes.index(outline.positive))
-    with st.expander("The full recipe"):
+    part = shell.part(["Confusion and errors", "Curves and threshold", "By metadata", "Recipe"])
+    if part == "Curves and threshold":
+        _curves(board, cell, dataset, predictions)
+    elif part == "By metadata":
+        _subgroups(dataset, predictions, dataset.classes.index(outline.positive))
+    elif part == "Recipe":
         st.json(cell["recipe"].flat())
+    else:
+        _confusion(cell["key"], dataset, predictions)

@@ -147,6 +147,7 @@ def _body(view: View, live: bool) -> None:
     if board.done[view.metric].notna().any():
         with shell.errors():
             _next_steps(board)
+    if board.done[view.metric].count() > 1:
         st.plotly_chart(
             figures.space_heatmap(board.done, view.metric),
             key="heatmap",

@@ -95,11 +95,11 @@ class View:
         return cells if self.study == ALL else cells[cells["study"] == self.study]
 
     def board(self) -> Board | None:
-        return _board(self, lab().studies.revision())
+        return _board(self, lab().database.revision())
 
 
 @lru_cache(32)
-def _board(view: View, revision: tuple) -> Board | None:
+def _board(view: View, revision: int) -> Board | None:
     cells = view.cells()
     if cells.empty:
         return None
