@@ -69,7 +69,10 @@ class Database:
             connection.execute(f"BEGIN; {script}; INSERT INTO schema_version VALUES ({number}); COMMIT")
 
     def _give_way(self, connection: Cursor) -> None:
-        while time.sleep(_TURN) or self._connection is connection:  # type: ignore[func-returns-value]
+        while True:
+            time.sleep(_TURN)
+            if self._connection is not connection:
+                return
             try:
                 with FileLock(self._door.lock_file, timeout=0):
                     pass

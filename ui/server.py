@@ -3,7 +3,6 @@
 import logging
 import os
 import threading
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -44,8 +43,7 @@ def _warm_up() -> None:
         lab().workers.warm()
         studies.resume_interrupted(lab())
         first_page.wait(5)
-        time.sleep(2)
-        warmup.warm_up(threading.Lock(), place=2)
+        warmup.Turns().warm_up(place=2)
     except Exception as error:
         logging.getLogger("lesionlab").error(explain(error))
 

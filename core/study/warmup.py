@@ -6,11 +6,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
+import psutil
 
-from core.datasets import demo
+from core.datasets import demo, duplicates
 from core.descriptors import DESCRIPTORS
 from core.imaging.prepare import Preparation
+from core.learning import metrics
+from core.learning.splits import kfold
 from core.study.blocks import Picture, blocks_for
+from core.study.workers import CORES
 
 
 def _fit(classifier: str, selection: str = "none") -> None:
@@ -23,6 +28,14 @@ def _fit(classifier: str, selection: str = "none") -> None:
     fit_folds(recipe, *data, rank_folds(recipe, *data) if selection == "rfe" else [None])
 
 
+def _score() -> None:
+    """Touch the kernels that the store's own process runs: grouping, folds and the bootstrap."""
+    y, rows, signature = np.arange(4) % 2, np.arange(4), duplicates.signature(np.zeros((32, 32, 3), np.uint8))
+    duplicates.grouped(pd.DataFrame({"digest": ["a"], "signature": [signature], "lesion": "", "patient": ""}))
+    kfold(y, rows, 2, 0)
+    metrics.bootstrap(metrics.Predictions(rows, y, y, np.eye(2, dtype=np.float32)[y]), y, rows, 0, 1)
+
+
 def steps() -> Iterator[Callable[[], object]]:
     """Yield small pieces of work that together touch every kernel, the most used first."""
     picture = Picture(demo.draw(0)[1][0][0])
@@ -33,17 +46,26 @@ def steps() -> Iterator[Callable[[], object]]:
                 yield partial(picture.values, blocks_for(name, "gray", preparation)[0])
     yield partial(_fit, "xgboost")
     yield partial(_fit, "logistic", "rfe")
+    yield _score
 
 
-def warm_up(busy: threading.Lock, place: int) -> None:
-    """Run the steps, giving way to real tasks between them.
+class Turns:
+    """Real tasks hold `busy`. Warming waits until they have paused, so that it never slows a study down."""
 
-    On a first start every kernel must be compiled. The first two processes work from opposite ends, and those at a
-    later `place` pause after a slow step, so that they find the rest on disk.
-    """
-    for step in list(steps())[:: -1 if place == 1 else 1]:
-        with busy:
-            start = time.process_time()
-            step()
-            spent = time.process_time() - start
-        time.sleep(6 * spent if place > 1 and spent > 1.5 else 0.02)
+    def __init__(self) -> None:
+        self.busy, self.last_task = threading.Lock(), 0.0
+
+    def warm_up(self, place: int) -> None:
+        """Run the steps. On a first start each kernel must be compiled, and it is best compiled once.
+
+        So the first two processes work from opposite ends, and those at a later `place` wait for an idle core.
+        """
+        deadline = time.monotonic() + 60
+        while place > 1 and time.monotonic() < deadline and (100 - psutil.cpu_percent(0.5)) * CORES < 70:
+            pass
+        for step in list(steps())[:: -1 if place == 1 else 1]:
+            time.sleep(0.02)
+            while self.busy.locked() or time.monotonic() < self.last_task + 2:
+                time.sleep(0.2)
+            with self.busy:
+                step()

@@ -67,18 +67,19 @@ def main(niceness: int, place: int, warm: bool) -> None:
     with suppress(OSError, AttributeError):
         os.nice(niceness)
         Path("/proc/self/oom_score_adj").write_text("900")  # when memory runs out, the system ends a worker first
-    busy = threading.Lock()
-    if warm:
-        from core.study.warmup import warm_up
+    from core.study.warmup import Turns
 
-        threading.Thread(target=warm_up, args=(busy, place), daemon=True).start()
+    turns = Turns()
+    if warm:
+        threading.Thread(target=turns.warm_up, args=(place,), daemon=True).start()
     while True:
         try:
             call = pickle.load(sys.stdin.buffer)
         except EOFError:
             os._exit(0)
-        with busy:
+        with turns.busy:
             outcome = run(*call)
+            turns.last_task = time.monotonic()
         del call
         pickle.dump(outcome, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
