@@ -72,7 +72,7 @@ def until_text(page: Page, action: Callable[[], object], *texts: str) -> list[fl
 
 def opened(browser: Browser, url: str, **params: str) -> Page:
     page = new_page(browser)
-    page.set_default_timeout(25_000)
+    page.set_default_timeout(40_000)
     page.goto(f"{url}?{urlencode(params)}")
     settle(page)
     return page
