@@ -43,7 +43,10 @@ def with_table(root, text, name="labels.csv", ids=IDS):
     return root
 
 
-@pytest.mark.parametrize("pattern", ["{s}/{c}", "data/skin/{s}/{c}", "{c}/{s}", "{s}/{c}/images", "{s}/{c}/{c} case"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["{s}/{c}", "data/skin/{s}/{c}", "{c}/{s}", "{s}/{c}/images", "{s}/{c}/{c} case", "{s}/{c}_images", "{s}_{c}"],
+)
 @pytest.mark.parametrize("zipped", [False, True])
 def test_class_folders_with_a_split(lab, tmp_path, pattern, zipped):
     root = put(
@@ -81,6 +84,7 @@ def test_ham10000(lab, tmp_path):
     put_mask(tmp_path / f"HAM10000_segmentations_lesion_tschandl/{IDS[0]}_segmentation.png")
     rows = "lesion_id,image_id,dx,dx_type\nH9,ISIC_0000099,df,a\nH1,{},nv,a\nH1,{},nv,a\nH2,{},mel,a\nH3,{},bkl,b\n"
     (tmp_path / "HAM10000_metadata.csv").write_text(rows.format(*IDS))
+    (tmp_path / "hmnist_8_8_L.csv").write_text("pixel0000,pixel0001,label\n1,2,3\n")
     found = import_folder(lab, tmp_path)
     assert by_stem(found) == dict(zip(IDS, ["nv", "nv", "mel", "bkl"]))
     assert (found.summary()["groups"], found.summary()["masks"], found.positive) == (3, 1, "mel")

@@ -145,6 +145,15 @@ def match_masks(listing: Listing) -> list[str]:
     return [mask_of(image) for image in listing.images]
 
 
+def _besides(folder: str) -> str:
+    """What a folder's name says besides its split and that it holds images."""
+    return " ".join(
+        word
+        for word in re.sub(r"part ?\d+", "", words(folder)).split()
+        if not split_of(word) and not _PLAIN_FOLDER.fullmatch(word)
+    )
+
+
 def folder_meanings(images: Sequence[File]) -> tuple[list[str], list[str]]:
     """Read a class and a split from each image's folders. Either may be empty."""
     trees = {image.folders for image in images}
@@ -153,6 +162,9 @@ def folder_meanings(images: Sequence[File]) -> tuple[list[str], list[str]]:
         tree: [name for name in tree if not split_of(name) and not _PLAIN_FOLDER.fullmatch(words(name))]
         for tree in trees
     }
+    if len(set(map(tuple, names.values()))) < 2:  # benign_images or train_melanoma hold a class beside other words
+        rests = {tree: _besides(tree[-1]) for tree in trees if tree}
+        names |= {tree: [rest] for tree, rest in rests.items() if rest and len(set(rests.values())) > 1}
     named = [parts for parts in names.values() if parts]
     wrappers = len(os.path.commonprefix([parts[:-1] for parts in named]))  # type: ignore[arg-type]
     # The classes are the innermost names if those recur in every branch (site/benign), else the outermost (benign/7).

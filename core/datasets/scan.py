@@ -129,6 +129,22 @@ def _credit(listing: Listing, table: pd.DataFrame) -> str:
     return "; ".join(filter(None, dict.fromkeys(lines)))
 
 
+def _no_label(candidates: list[str], table: pd.DataFrame) -> str:
+    if candidates:
+        return f"Several columns could be the label: {', '.join(candidates)}. Choose one (--label-column)."
+    if len(table.columns):
+        return f"No column is clearly the label. Choose one of {', '.join(table)} (--label-column)."
+    return "Nothing gives the images a class. Put them in one folder per class, or add a table of ids and labels."
+
+
+def _group_columns(offered: pd.DataFrame, label: str, wanted: str | None) -> tuple[str, str]:
+    """Name the lesion and the patient column. A column of the user's own choosing replaces both."""
+    others = offered.drop(columns=label, errors="ignore")
+    lesion, patient = (columns.first_named(others, names) for names in (layouts.LESION_NAMES, layouts.PATIENT_NAMES))
+    chosen = None if wanted is None else columns.named(wanted, list(offered), "group")
+    return (lesion, patient) if chosen is None or chosen == (lesion or patient) else (chosen, "")
+
+
 def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> Found:
     """Find the images under `root`, with their labels, groups, splits and masks."""
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
@@ -149,14 +165,7 @@ def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> F
     else:
         candidates = [columns.named(wanted.label, list(offered), "label")]
     label = candidates[0] if len(candidates) == 1 else ""
-    lesion, patient = (
-        columns.first_named(table.drop(columns=label, errors="ignore"), names)
-        for names in (layouts.LESION_NAMES, layouts.PATIENT_NAMES)
-    )
-    if wanted.group is not None and (group := columns.named(wanted.group, list(offered), "group")) != (
-        lesion or patient
-    ):
-        lesion, patient = group, ""
+    lesion, patient = _group_columns(offered, label, wanted.group)
     split = columns.split_column(table) or (FOLDER_SPLIT if folder_splits.nunique() > 1 else "")
     if wanted.split is not None:
         split = columns.named(wanted.split, list(offered), "split")
@@ -175,13 +184,7 @@ def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> F
         notes=notes,
     )
     if not label:
-        found.problem = (
-            f"Several columns could be the label: {', '.join(candidates)}. Choose one (--label-column)."
-            if len(candidates) > 1
-            else f"No column is clearly the label. Choose one of {', '.join(table)} (--label-column)."
-            if len(table.columns)
-            else "Nothing gives the images a class. Put them in one folder per class, or add a table of ids and labels."
-        )
+        found.problem = _no_label(candidates, table)
         return found
 
     ambiguous = set() if label == FOLDER else set().union(*(table.ambiguous for table in tables))

@@ -76,6 +76,8 @@ def _grids(path: Path) -> list[Grid]:
             )
             return [sheet.fillna("").to_numpy().tolist() for sheet in sheets.values()]
         text = path.read_text("utf-8-sig")
+        if text.startswith("pixel0000,"):  # HAM10000's download has 130 MB of such tables beside its images
+            return []
 
         def regularity(separator: str) -> tuple[int, int]:
             widths = Counter(len(row) for row in csv.reader(sample, delimiter=separator) if len(row) > 1)

@@ -55,7 +55,7 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     """A grid of recipes and the protocol that scores them."""
 
     name: str = ""
-    color_spaces: tuple[str, ...]
+    color_spaces: tuple[str, ...] = ()
     descriptors: Names
     classifiers: Names
     selections: Annotated[tuple[Literal["none", "rfe"], ...], msgspec.Meta(min_length=1)] = ("none",)
