@@ -11,7 +11,7 @@ from core.descriptors.base import Descriptor, Feature
 from core.imaging.decode import resize
 
 _SIDE = 224
-_MEAN, _DEVIATION = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])  # ImageNet's
+_MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
 
 
 @lru_cache(2)

@@ -86,7 +86,7 @@ def _canny(u: np.ndarray, v: np.ndarray, strength: np.ndarray, cols: int) -> np.
 
 
 @inline
-def _sector(gx: np.int32, gy: np.int32) -> np.bool | int:
+def _sector(gx: np.int32, gy: np.int32) -> np.bool | np.integer | int:
     """Number the 45° sector of a gradient from 0, at −180°. A sector includes its upper bound."""
     if gy < 0:
         return (gx >= 0) + (gx > gy) + (gx > -gy)
