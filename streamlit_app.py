@@ -30,6 +30,7 @@ def main() -> None:
     )
     shell.sidebar()
     page.run()
+    server.first_page.set()
 
 
 app = st.App(main, lifespan=server.lifespan, middleware=[Middleware(Gate)], on_script_error=server.show_error)

@@ -83,7 +83,7 @@ def pages(browser: Browser, *names: str) -> None:
     with server(default_home()) as url:
         until_text(page, lambda: page.goto(url), "Run the demo")
         print(f"First page {time.perf_counter() - start:.1f} s after starting the server")
-        page.wait_for_timeout(10_000)
+        page.wait_for_timeout(6000)
         for name in names:
             page = opened(browser, url, dataset=name)
             for visit in ("first", "again"):
@@ -113,7 +113,7 @@ def clicks(browser: Browser, name: str) -> None:
         lab.features.drop()
     with server(default_home()) as url:
         page = opened(browser, f"{url}/experiment", dataset=name)
-        page.wait_for_timeout(12_000)
+        page.wait_for_timeout(15_000)
         for _ in range(3):
             choose(page, "Preset", "paper-a-kaggle")
             print(
@@ -187,7 +187,7 @@ def cells(browser: Browser) -> None:
                 lab.studies.end(each.name, "done")
         with server(home) as url:
             page = opened(browser, f"{url}/results")
-            page.wait_for_timeout(10_000)
+            page.wait_for_timeout(6000)
             for visit in ("first", "again"):
                 print(visit, {tab: click(page, tab) for tab in RESULTS_TABS})
             for label, option in (

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -37,13 +38,14 @@ def close() -> None:
 def _warm_up() -> None:
     """Load what the first page needs, then what the first click needs, then what Predict needs in this process."""
     try:
-        from core.study import warmup
         from service import studies
 
-        lab().workers.warm()
         studies.resume_interrupted(lab())
-        first_page.wait(5)
-        warmup.Turns().warm_up(place=2)
+        first_page.wait(3)  # starting the workers sooner would take the cores from it
+        lab().workers.warm()
+        for module in ("ui.study_form", "ui.results.leaderboard", "ui.results.detail", "ui.predict.answers"):
+            import_module(module)
+        import_module("core.study.warmup").Turns().warm_up(place=2)
     except Exception as error:
         logging.getLogger("lesionlab").error(explain(error))
 

@@ -9,7 +9,7 @@ import streamlit as st
 from core.datasets.dataset import Dataset
 from core.errors import UserError
 from service import datasets
-from ui import gate, jobs, server
+from ui import gate, jobs
 from ui.server import lab
 from ui.text import plain
 
@@ -41,7 +41,6 @@ def sidebar() -> None:
         jobs.queue()
     if st.query_params.get("dataset") != state.dataset:
         st.query_params["dataset"] = state.dataset
-    server.first_page.set()
 
 
 def dataset() -> Dataset:
