@@ -21,6 +21,7 @@ from core.keys import digest, digest_bytes
 from core.limits import MAX_ARCHIVE_BYTES, MAX_ARRAY_BYTES, MAX_FILES, MAX_IMAGE_BYTES, MAX_TABLE_BYTES
 
 Progress = Callable[[int, int], None]
+_ENTRIES, _DIRECTORY_BYTES = 4, 5  # fields of a zip's end record
 
 
 def safe_parts(name: str) -> tuple[str, ...]:
@@ -43,13 +44,18 @@ def filling(folder: Path) -> Iterator[Path]:
 
 
 def unzip(path: Path, folder: Path, progress: Progress, largest: int | None = MAX_IMAGE_BYTES) -> None:
+    too_large = UserError(
+        f"{path.name} is past the limit of {MAX_FILES:,} files and {MAX_ARCHIVE_BYTES >> 30} GB unpacked."
+    )
+    with path.open("rb") as file:  # ZipFile holds every entry in memory before it can count them, so ask the end record
+        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    if end and (end[_ENTRIES] > MAX_FILES or end[_DIRECTORY_BYTES] > 400 * MAX_FILES):
+        raise too_large
     with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:
         entries = archive.infolist()
         total = sum(entry.file_size for entry in entries)
         if len(entries) > MAX_FILES or total > MAX_ARCHIVE_BYTES:
-            raise UserError(
-                f"{path.name} is past the limit of {MAX_FILES:,} files and {MAX_ARCHIVE_BYTES >> 30} GB unpacked."
-            )
+            raise too_large
         for entry in entries:
             safe_parts(entry.filename)
             if stat.S_ISLNK(entry.external_attr >> 16):
