@@ -6,13 +6,17 @@ import pytest
 from browsing import choose, click_point, download, errors, new_page, press, settle
 from playwright.sync_api import expect
 from support import picture, put, server
+from test_isic import stand_in
 
 from core.imaging.decode import encode
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    with server(tmp_path_factory.mktemp("served")) as address:
+    with (
+        stand_in() as archive,
+        server(tmp_path_factory.mktemp("served"), env={"LESIONLAB_ISIC_API": archive.url}) as address,
+    ):
         yield address
 
 
@@ -110,6 +114,14 @@ def test_predict(page, url):
     for content, text in ((encode(picture(0)), "so it gives no verdict"), (b"no image", "the file is not an image")):
         page.locator("input[type=file]").set_input_files({"name": "x.png", "mimeType": "image/png", "buffer": content})
         expect(page.get_by_text(text).first).to_be_visible()
+
+
+def test_a_download_from_the_archive_reaches_the_preview(page, url):
+    visit(page, f"{url}/datasets?tab=Add+a+dataset")
+    press(page, "ISIC Archive", "radio")
+    for button in ("Connect to", "Search", "Download"):
+        press(page, button)
+    expect(page.get_by_text("Classes: Benign (4), Malignant (2)")).to_be_visible()
 
 
 def test_an_uploaded_zip_with_odd_names_becomes_a_dataset(page, url, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import Counter
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
@@ -57,14 +58,21 @@ class Archive(BaseHTTPRequestHandler):
         return self.reply(200, data[:500] if first else data, len(data))
 
 
-@pytest.fixture
-def archive(monkeypatch):
+@contextmanager
+def stand_in():
     with ThreadingHTTPServer(("127.0.0.1", 0), Archive) as server:
         server.hits, server.broken = Counter(), set()
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("LESIONLAB_ISIC_API", f"http://127.0.0.1:{server.server_port}/")
+        server.url = f"http://127.0.0.1:{server.server_port}/"
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def archive(monkeypatch):
+    with stand_in() as server:
+        monkeypatch.setenv("LESIONLAB_ISIC_API", server.url)
+        yield server
 
 
 def test_a_download_retries_resumes_and_imports(archive, lab, tmp_path):

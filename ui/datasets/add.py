@@ -68,7 +68,7 @@ def _archive() -> None:
         if not st.button("Connect to the ISIC Archive", type="primary", icon=":material/cloud:"):
             return
         state.collections = isic.collections()
-    with st.form("search", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.form("archive search", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         collection = st.selectbox("Collection", list(state.collections), None, state.collections.get, placeholder="Any")
         query = st.text_input("Query", placeholder='diagnosis_1:"Malignant"', help="The archive's own search syntax.")
         count = st.number_input("Images", 1, limits.MAX_FILES, 400, 100, width=150)
