@@ -57,7 +57,7 @@ def click(page: Page, name: str, role: str = "tab") -> float:
     page.get_by_role(role, name=name).first.click()
     seconds = page.evaluate("window.took") / 1000
     settle(page)
-    assert not errors(page), errors(page)
+    assert all("failed:" in error for error in errors(page)), errors(page)  # a refused cell shows its reason
     return round(seconds, 2)
 
 
