@@ -1,5 +1,6 @@
 """Plotly figures, as functions of data frames. They are built as plain dicts, which skips Plotly's slow checks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import plotly.graph_objects as go
@@ -30,6 +31,18 @@ def share_axis(title: str, **settings: Any) -> dict:
 
 def names(values: Any) -> list[str]:
     return [inert(value) for value in values]
+
+
+def class_bars(values: Mapping[str, float], colors: Mapping[str, str], number_format: str) -> dict:
+    """A horizontal bar for each class, in its color, with its value written on it."""
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "y": names(values),
+        "x": list(values.values()),
+        "texttemplate": f"%{{x:{number_format}}}",
+        "marker": {"color": [colors[name] for name in values]},
+    }
 
 
 def guide(along: str, at: float, text: str = "") -> dict:

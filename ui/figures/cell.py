@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from core.learning.metrics import threshold_sweep
 from service import palette
-from ui.figures import DOWNWARDS, axis, figure, guide, names, share_axis
+from ui.figures import DOWNWARDS, axis, class_bars, figure, guide, names, share_axis
 
 _UNIT = {"range": [-0.02, 1.02]}
 _DIAGONAL = {
@@ -109,15 +109,7 @@ def reliability(bins: np.ndarray) -> go.Figure:
 
 
 def probabilities(shares: Mapping[str, float], colors: Mapping[str, str]) -> go.Figure:
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "y": names(shares),
-        "x": list(shares.values()),
-        "texttemplate": "%{x:.0%}",
-        "hoverinfo": "skip",
-        "marker": {"color": [colors[name] for name in shares]},
-    }
+    trace = class_bars(shares, colors, ".0%") | {"hoverinfo": "skip"}
     return figure([trace], {"range": [0, 1], "visible": False}, DOWNWARDS, 40 + 32 * len(shares))
 
 

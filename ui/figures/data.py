@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from service import palette
-from ui.figures import CATEGORIES, DOWNWARDS, axis, figure, names
+from ui.figures import CATEGORIES, DOWNWARDS, axis, class_bars, figure, names
 from ui.text import inert
 
 
@@ -29,14 +29,7 @@ def binned(values: pd.Series, most: int = 14) -> pd.Series:
 
 
 def class_counts(counts: Mapping[str, int], colors: Mapping[str, str]) -> go.Figure:
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "y": names(counts),
-        "x": list(counts.values()),
-        "texttemplate": "%{x:,}",
-        "marker": {"color": [colors[name] for name in counts]},
-    }
+    trace = class_bars(counts, colors, ",")
     return figure([trace], axis("Images"), DOWNWARDS, 300)
 
 
