@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from imblearn.over_sampling import SMOTE
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
@@ -13,7 +14,8 @@ from xgboost import XGBClassifier
 
 from core.learning import classifiers
 from core.learning.classifiers.base import Classifier
-from core.learning.pipeline import Learner, class_weights, rankings, smote
+from core.learning.oversampling import smote, smote_shares
+from core.learning.pipeline import Learner, class_weights, rankings
 from core.learning.scaling import Scaler, Span, normalise
 from core.learning.selection import rank_features
 from core.learning.settings import Learning
@@ -96,6 +98,27 @@ def test_histograms_become_shares_and_kernel_fusion_evens_out_descriptors():
 def test_smote_adapts_to_small_classes():
     y = np.array([0] * 10 + [1] * 2 + [2])
     assert np.bincount(smote(blobs(0, 13)[0], y, 0)[1]).tolist() == [10, 10, 1]
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(1, 30), min_size=2, max_size=4))
+def test_smote_shares_blend_the_real_rows_into_smotes_rows(seed, counts):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(len(counts)), counts))
+    x = rng.normal(size=(len(y), 5)).astype(np.float32)
+    (rows, labels), (shares, same) = smote(x, y, seed), smote_shares(x, y, seed)
+    assert labels.tolist() == same.tolist()
+    np.testing.assert_allclose(shares @ x, rows, atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+def test_an_oversampled_svm_scores_as_the_libraries_do(kernel):
+    (x, y), (unseen, _) = blobs(0, 1800, k=3), blobs(1, k=3)
+    rows = (y == 1) | (np.arange(1800) < 150)
+    x, y, unseen = x[rows] + 1, y[rows], unseen + 1
+    peer = SVC(kernel=kernel).fit(*SMOTE(random_state=0).fit_resample(x, y))
+    ours = built(f"svm-{kernel}").fit_oversampled(x, y)
+    close = np.isclose(ours.decision_function(unseen), peer.decision_function(unseen), atol=0.01)
+    assert close.all(1).mean() >= 0.99  # a row right on a boundary may cast its vote either way
 
 
 def test_a_nested_search_leaves_bad_parameters():

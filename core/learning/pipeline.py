@@ -23,18 +23,6 @@ def class_weights(y: np.ndarray) -> np.ndarray:
     return len(y) / np.count_nonzero(counts) / counts[y]
 
 
-def smote(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Fill every class up to the largest. Small classes use fewer neighbours, and a single image stays alone."""
-    from imblearn.over_sampling import SMOTE
-
-    counts = np.bincount(y)
-    targets = {label: counts.max() for label, count in enumerate(counts) if 1 < count < counts.max()}
-    if not targets:
-        return x, y
-    neighbours = min(5, int(counts[list(targets)].min()) - 1)
-    return SMOTE(sampling_strategy=targets, k_neighbors=neighbours, random_state=seed).fit_resample(x, y)
-
-
 def _inner_folds(y: np.ndarray, groups: np.ndarray, settings: Learning) -> list[Fold]:
     folds = kfold(y, groups, settings.inner_folds, settings.seed)
     return [(train, test) for train, test in folds if len(np.unique(y[train])) > 1]
@@ -107,7 +95,7 @@ class Learner:
 
     def _balanced_fit(self, params: Params, z: np.ndarray, y: np.ndarray) -> Classifier:
         if self.settings.balance == "smote":
-            z, y = smote(z, y, self.settings.seed)
+            return self._build(params).fit_oversampled(z, y)
         return self._build(params).fit(z, y, class_weights(y) if self.settings.balance == "weights" else None)
 
     def _inner_scores(

@@ -55,10 +55,13 @@ def fit_cost(recipe: Recipe, counts: np.ndarray) -> Cost:
     if kind.network:
         deep.require()
     given, width = int(counts.sum()), sum(span.width for span in layout_of(recipe))
+    real, pairwise = counts.astype(float), kind.kernel_rows == 2
     counts = np.full_like(counts, counts.max()) if learning.balance == "smote" else np.sort(counts)
     rows = int(counts.sum())
     spanned = 0 if kind.kernel_rows is None else int(counts[-kind.kernel_rows :].sum())
-    memory = 4.0 * width * (2 * given + 1.5 * rows) + spanned**2 * (12 if kind.kernel_rows else 4)
+    memory = 4.0 * width * (2 * given + 1.5 * rows) + (
+        10 * spanned**2 + 4 * real @ real if pairwise else 4 * spanned**2
+    )
     instead = "Use logistic or xgboost, a smaller descriptor, or a view with a sample of the images."
     if spanned > MAX_KERNEL_ROWS:
         raise UserError(
@@ -73,4 +76,6 @@ def fit_cost(recipe: Recipe, counts: np.ndarray) -> Cost:
     if recipe.selection:
         widths = [learning.keep] if learning.keep else [width, *shortlist(width) * learning.inner_folds]
     widths += widths[:1] * learning.inner_folds * learning.trials
-    return Cost(given * width * 2e-8 + sum(0.002 + kind.seconds(rows, d, len(counts)) for d in widths), memory)
+    share = (given / rows) ** 2 if pairwise else 1  # an SVM multiplies the features of real rows only
+    seconds = sum(0.002 + kind.seconds(rows, round(d * share), len(counts)) for d in widths)
+    return Cost(given * width * 2e-8 + seconds, memory)

@@ -23,7 +23,8 @@ def leaky_scores(
     recipe: Recipe, blocks: Sequence[np.ndarray], y: np.ndarray, groups: np.ndarray, protocol: str, shuffled: bool
 ) -> dict[str, float]:
     """Score one 80/20 split under a protocol. The control first gives each lesion the label of a random other."""
-    from core.learning.pipeline import rankings, smote
+    from core.learning.oversampling import smote
+    from core.learning.pipeline import rankings
 
     seed, x = recipe.learning.seed, matrix(recipe, blocks)
     if shuffled:

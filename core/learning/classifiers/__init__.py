@@ -45,7 +45,7 @@ def _kernel_seconds(n: int, d: int, k: int) -> float:
 
 
 def _svm(kernel: str, title: str, about: str, **parameters: Parameter) -> Kind:
-    return Kind(title, about, "kernels.Svm", {"C": _C, **parameters}, _kernel_seconds, {"kernel": kernel}, 2)
+    return Kind(title, about, "svm.Svm", {"C": _C, **parameters}, _kernel_seconds, {"kernel": kernel}, 2)
 
 
 def _network(title: str, about: str, estimator: str, cost: float, epochs: int, **parameters: Parameter) -> Kind:

@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from core.learning.oversampling import smote
+
 
 @dataclass(kw_only=True)
 class Classifier:
@@ -18,6 +20,10 @@ class Classifier:
 
     def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         raise NotImplementedError
+
+    def fit_oversampled(self, x: np.ndarray, y: np.ndarray) -> Self:
+        """Fit on SMOTE's rows."""
+        return self.fit(*smote(x, y, self.seed))
 
     def decision_function(self, x: np.ndarray) -> np.ndarray:
         """Return (rows, classes) scores of each class against the rest. The largest is the prediction."""

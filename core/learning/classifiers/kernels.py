@@ -1,14 +1,12 @@
 """Classifiers that see the data through dot products, which one BLAS call gives far faster than libsvm does."""
 
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from scipy import linalg
-from sklearn.svm import SVC
+from scipy import linalg, sparse
 
-from core.learning.classifiers.base import Classifier, two_sided
+from core.learning.classifiers.base import Classifier
 
 _CHUNK = 1024
 
@@ -18,18 +16,20 @@ def _norms(x: np.ndarray) -> np.ndarray:
 
 
 @dataclass(kw_only=True)
-class _DotProducts(Classifier):
+class DotProducts(Classifier):
     kernel: str = "rbf"
     gamma: float = 1.0
     degree: int = 3
+    support_: np.ndarray = field(init=False, repr=False)  # the centred rows that scores are measured from
 
-    def _prepare(self, x: np.ndarray) -> None:
-        mean = x.mean(0, dtype=np.float64)
-        variance = _norms(x).sum(dtype=np.float64) / x.size - mean.mean() ** 2
+    def _prepare(self, x: np.ndarray, shares: sparse.csr_array | None = None) -> None:
+        """Set the kernel's width and centre for the rows of `x`, or for those of `shares @ x`."""
+        count, pooled = (len(x), x) if shares is None else (shares.shape[0], (shares.T @ shares) @ x)
+        mean = pooled.sum(0, dtype=np.float64) / count
+        variance = np.einsum("ij,ij->i", x, pooled).sum(dtype=np.float64) / (count * len(mean)) - mean.mean() ** 2
         self.gamma_ = np.float32(self.gamma / (x.shape[1] * variance) if variance > 0 else 1)
         # Distances ignore a shift, and centring keeps them accurate in float32.
         self.centre_ = (mean * (self.kernel == "rbf")).astype(np.float32)
-        self.support_ = x
 
     def _kernel(self, dots: np.ndarray, row_norms: np.ndarray, column_norms: np.ndarray) -> np.ndarray:
         """Turn dot products into kernel values, in place."""
@@ -47,9 +47,6 @@ class _DotProducts(Classifier):
         for _ in range(self.degree - 1):
             dots *= base
         return dots
-
-    def _gram(self, centred: np.ndarray) -> np.ndarray:
-        return self._kernel(centred @ centred.T, _norms(centred), _norms(centred))
 
     def _scores(self, dots: np.ndarray, row_norms: np.ndarray, support_norms: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -69,42 +66,7 @@ class _DotProducts(Classifier):
 
 
 @dataclass(kw_only=True)
-class Svm(_DotProducts):
-    """scikit-learn's SVC, one pair of classes at a time, so that no kernel matrix spans more than two."""
-
-    C: float = 1.0
-
-    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        self._prepare(x)
-        self.pairs_ = np.array(list(combinations(range(y.max() + 1), 2)))
-        coefficients, self.intercept_ = np.zeros((len(x), len(self.pairs_))), np.zeros(len(self.pairs_))
-        for i, (first, second) in enumerate(self.pairs_):
-            rows = np.flatnonzero((y == first) | (y == second))
-            centred = x[rows]
-            centred -= self.centre_
-            gram = self._gram(centred)
-            del centred
-            gram = gram.astype(np.float64)
-            svc = SVC(C=self.C, kernel="precomputed", max_iter=2_000_000)
-            svc.fit(gram, y[rows], None if sample_weight is None else sample_weight[rows])
-            coefficients[rows[svc.support_], i], self.intercept_[i] = svc.dual_coef_[0], svc.intercept_[0]
-            del gram
-        used = coefficients.any(1)
-        self.support_, self.coefficients_ = x[used], coefficients[used]
-        self.support_ -= self.centre_
-        return self
-
-    def _scores(self, dots: np.ndarray, row_norms: np.ndarray, support_norms: np.ndarray) -> np.ndarray:
-        margins = self._kernel(dots, row_norms, support_norms) @ self.coefficients_ + self.intercept_
-        if len(self.pairs_) == 1:
-            return two_sided(margins[:, 0])
-        first, second = np.eye(self.pairs_.max() + 1)[self.pairs_.T]
-        confidence = margins @ (second - first)  # it breaks ties between votes, and never outweighs one
-        return (margins > 0) @ second + (margins <= 0) @ first + confidence / (3 * (abs(confidence) + 1))
-
-
-@dataclass(kw_only=True)
-class Ridge(_DotProducts):
+class Ridge(DotProducts):
     """Kernel ridge regression onto ±1 for each class."""
 
     alpha: float = 0.3
@@ -115,7 +77,7 @@ class Ridge(_DotProducts):
         weight = np.ones(len(y)) if sample_weight is None else sample_weight
         self._targets = 2 * np.eye(y.max() + 1, dtype=np.float32)[y] - 1
         self.intercept_ = np.average(self._targets, 0, weight).astype(np.float32)
-        system = self._gram(self.support_)
+        system = self._kernel(self.support_ @ self.support_.T, *[_norms(self.support_)] * 2)
         system[np.diag_indices(len(y))] += self.alpha / weight
         self._factor = linalg.cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
         self.coefficients_ = linalg.cho_solve((self._factor, True), self._targets - self.intercept_, check_finite=False)
@@ -135,7 +97,7 @@ class Ridge(_DotProducts):
 
 
 @dataclass(kw_only=True)
-class Neighbours(_DotProducts):
+class Neighbours(DotProducts):
     n_neighbors: int = 5
 
     def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
