@@ -1,13 +1,13 @@
 import streamlit as st
 
 from ui import shell
-from ui.results import charts, compare, detail, export, leaderboard, leakage, library, scope
+from ui.results import charts, compare, detail, export, leaderboard, leakage, library, scope, what_if
 
 PARTS = {
     "Charts": charts.show,
     "Cell": detail.show,
-    "What if": compare.what_if,
-    "Compare": compare.pair,
+    "What if": what_if.show,
+    "Compare": compare.show,
     "Leakage audit": leakage.show,
     "Export": export.show,
 }

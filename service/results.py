@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 
 from core import descriptors
+from core.datasets.dataset import Dataset
 from core.imaging import color
 from core.learning import statistics
+from core.learning.breakdown import Outcomes
+from core.learning.metrics import Predictions
+from core.study import papers
 from core.study.plan import Outline
 from core.study.spec import Recipe
 from service.lab import Lab
@@ -37,11 +41,20 @@ FIELDS = list(Recipe(color_space=None, descriptor="", classifier="").flat())
 def _table(lab: Lab, dataset: str, revision: int) -> pd.DataFrame:
     stored = lab.studies.results(dataset)
     described = pd.DataFrame(list(map(_described, stored["recipe"].tolist())), columns=["recipe", "title", *FIELDS])
-    return pd.concat([stored.drop(columns="recipe"), described], axis=1)
+    cells = pd.concat([stored.drop(columns="recipe"), described], axis=1)
+    # A cell keeps its published figure in every study that holds it. No paper's figure is for an external test.
+    follows = {row.id: row.request.study.paper for row in lab.studies.list(dataset) if row.request.study.paper}
+    own = cells[cells["study"].isin(list(follows)) & ~cells["external"]]
+    sources = dict(zip(own["key"], own["study"].map(follows)))
+    figures = {key: papers.published(sources[key], recipe) for key, recipe in zip(own["key"], own["recipe"])}
+    return cells.assign(paper=cells["key"].map(figures).astype(float), paper_name=cells["key"].map(sources))
 
 
 def table(lab: Lab, dataset: str) -> pd.DataFrame:
-    """Return a row for each cell of each study, with its scores and recipe fields. Do not change it in place."""
+    """Return a row for each cell of each study, with its scores, recipe fields and published accuracy.
+
+    Do not change it in place.
+    """
     return _table(lab, dataset, lab.database.revision())
 
 
@@ -63,6 +76,34 @@ def labelled(cells: pd.DataFrame) -> pd.Series:
     return labels
 
 
+def ordered(cells: pd.DataFrame, field: str) -> pd.DataFrame:
+    """Sort by a recipe field, with numbers by their value. Equal cells keep their order."""
+    keys = pd.DataFrame({"number": pd.to_numeric(cells[field], errors="coerce"), "text": cells[field].astype(str)})
+    return cells.loc[keys.sort_values(["number", "text"], kind="stable").index]
+
+
+def outcomes(dataset: Dataset, predictions: Predictions) -> Outcomes:
+    groups = dataset.images["group"].to_numpy()
+    return Outcomes(dataset.y[predictions.row], predictions.predicted, groups[predictions.row], len(dataset.classes))
+
+
+def unknown_lesions(dataset: Dataset) -> str:
+    """Say so where a split cannot know which images show one lesion."""
+    count = int(dataset.without_lesion_id.sum())
+    return f"{count:,} images have no lesion id, so only their copies could be kept together" * (count > 0)
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    """Write a score in percent. Resamples that all agree, as for a few images all right, give no interval."""
+    if np.isnan(value):
+        return "–"
+    return f"{100 * value:.1f}" + (f" ({100 * low:.1f}–{100 * high:.1f})" if low < high else "")
+
+
+def with_intervals(rows: pd.DataFrame, metric: str) -> list[str]:
+    return list(map(with_interval, *(rows[metric + end] for end in ("", "_low", "_high"))))
+
+
 @dataclass(frozen=True)
 class Ranking:
     cells: pd.DataFrame  # best first, failed last, with `label`, and `behind`, `p` and `verdict` against the top cell
@@ -82,26 +123,6 @@ def rank(lab: Lab, cells: pd.DataFrame, outline: Outline, metric: str = "balance
     cells.loc[scored[1:], "behind"], cells.loc[scored[1:], "p"] = tests[:, 0], p
     cells.loc[scored, "verdict"] = ["Top", *np.where(p < statistics.LEVEL, "Worse", "Cannot be told apart")]
     return Ranking(cells, statistics.flattery(replicates))
-
-
-def differences(lab: Lab, base: str, others: list[str], outline: Outline, metric: str) -> list[statistics.Difference]:
-    """Test how far each of `others` is above `base`, with p corrected for their number."""
-    replicates, folds = lab.cells.replicates([base, *others], metric)
-    tests = statistics.paired(replicates[1:] - replicates[0], folds[1:] - folds[0], outline.test_over_train)
-    return [
-        test._replace(p=p) for test, p in zip(tests, statistics.holm(np.array([test.p for test in tests])).tolist())
-    ]
-
-
-def in_words(base: str, other: str, difference: statistics.Difference) -> str:
-    figures = (
-        f"{100 * difference.value:+.1f} points, 95% interval {100 * difference.low:+.1f} to "
-        f"{100 * difference.high:+.1f}"
-    )
-    figures += ", p < 0.001" if difference.p < 0.001 else f", p = {difference.p:.3f}"
-    if not difference.p < statistics.LEVEL:
-        return f"{other} and {base} cannot be told apart on these lesions ({figures})."
-    return f"{other} is {'better' if difference.value > 0 else 'worse'} than {base} ({figures})."
 
 
 def best_by_space(cells: pd.DataFrame, metric: str) -> pd.DataFrame:

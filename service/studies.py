@@ -1,4 +1,4 @@
-"""Starting, resuming and searching for studies, and the analyses that run beside them."""
+"""Starting, resuming and searching for studies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +11,11 @@ from core.datasets.dataset import Dataset
 from core.datasets.derive import External, joined
 from core.errors import Cancelled, UserError, explain
 from core.keys import digest
-from core.study import costs
-from core.study.blocks import blocks_of
 from core.study.jobs import Job
-from core.study.leakage import PROTOCOLS, leaky_scores
 from core.study.plan import Plan, make_plan
-from core.study.runner import cell_key, keyed
+from core.study.runner import keyed
 from core.study.search import search
 from core.study.spec import Protocol, Recipe, Study, study_of
-from core.study.workers import CORES
 from service import datasets
 from service.lab import Lab
 from store.studies import Request, StudyRow
@@ -140,44 +136,3 @@ def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: i
         f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()]
     )
     return final.key
-
-
-def audit_keys(dataset: Dataset, recipe: Recipe) -> dict[tuple[str, bool], str]:
-    """Key each protocol of the leakage audit, with real and with shuffled labels."""
-    cell = cell_key(recipe, make_plan(dataset, Protocol(split="holdout"), recipe.learning.seed))
-    return {
-        (name, shuffled): digest("leakage", cell, name, shuffled) for shuffled in (False, True) for name in PROTOCOLS
-    }
-
-
-def audit_results(lab: Lab, keys: dict[tuple[str, bool], str]) -> list[dict]:
-    reports = {variant: lab.cells.report(key) for variant, key in keys.items()}
-    return [
-        {"protocol": name, "shuffled": shuffled, **report} for (name, shuffled), report in reports.items() if report
-    ]
-
-
-def audit_leakage(
-    lab: Lab, job: Job, dataset: Dataset, recipe: Recipe, only: Sequence[str] = (), controls: bool = True
-) -> list[dict]:
-    keys = {
-        v: key
-        for v, key in audit_keys(dataset, recipe).items()
-        if v[0] in (only or PROTOCOLS) and (controls or not v[1])
-    }
-    pending = [variant for variant, key in keys.items() if lab.cells.report(key) is None]
-    if pending:
-        cost = costs.fit_cost(
-            replace(recipe, learning=replace(recipe.learning, balance="smote")), np.bincount(dataset.y)
-        )
-        job.total += cost.seconds * len(pending)
-        data = recipe, lab.runner.blocks(job, dataset, blocks_of(recipe)), dataset.y, dataset.images["group"].to_numpy()
-        threads = CORES if cost.memory > costs.SHARED_MEMORY / 2 else 1
-        futures = (
-            lab.runner.workers.submit(job, leaky_scores, *data, *variant, threads=threads) for variant in pending
-        )
-        job.text = f"Auditing: 0 of {len(pending)} fits"
-        for number, (variant, future) in enumerate(zip(pending, futures if threads > 1 else list(futures)), 1):
-            lab.cells.save_report(keys[variant], future.result())
-            job.done, job.text = job.done + cost.seconds, f"Auditing: {number} of {len(pending)} fits"
-    return audit_results(lab, keys)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from core.learning.metrics import METRICS, Predictions
-from core.learning.statistics import interval
+from core.learning.statistics import estimate
 from core.study.cache import Cell
 from core.study.plan import Outline
 from store.database import Database
@@ -62,7 +62,7 @@ class CellStore:
             ).fetchall()
             if cell.predictions is None or cell.replicates is None or cell.by_fold is None:
                 return
-            summary = np.array([[row[0], *interval(row)] for row in cell.replicates])
+            summary = np.array([estimate(row) for row in cell.replicates])
             scores = [pa.array(column, from_pandas=True) for column in summary.T]  # NaN becomes NULL
             p = cell.predictions
             for table, columns in {

@@ -43,7 +43,7 @@ def rates(protocol, trials, lesions=300):
         partitions = PROTOCOLS[protocol](y, groups, seed)
         a, b = (evaluate(x[i], y, groups, partitions, fresh_x[i], fresh_y) for i in (0, 1))
         for replicates, _, truth in (a, b):
-            low, high = statistics.interval(replicates)
+            _, low, high = statistics.estimate(replicates)
             covered += low <= truth <= high
         train, test = partitions[0][0]
         different += statistics.paired((a[0] - b[0])[None], (a[1] - b[1])[None], len(test) / len(train))[0].p < 0.05

@@ -1,7 +1,9 @@
 """The dashboard in a real browser, on one server. Each test opens its own browser session."""
 
+import io
 import shutil
 
+import pandas as pd
 import pytest
 from browsing import choose, click_point, download, errors, new_page, press, settle
 from playwright.sync_api import expect
@@ -86,12 +88,43 @@ def test_one_click_gives_a_result_and_every_tab_shows_it(page, url):
         expect(page.get_by_text(text).first).to_be_visible()
     press(page, "Run the audit")
     expect(page.locator(".barlayer .point")).to_have_count(8)
-    for tab, parts in {"Charts": ["Score against time", "Pivot"], "Cell": ["Curves", "By metadata", "Recipe"]}.items():
+    for tab, parts in {
+        "Charts": ["Score against time", "Pivot"],
+        "Cell": ["By class", "By metadata", "Recipe"],
+    }.items():
         press(page, tab, "tab")
         for part in parts:
             press(page, part, "radio")
             assert not errors(page)
     assert not errors(page)
+
+
+def test_a_link_keeps_the_order_the_comparison_and_the_threshold(page, url, browser):
+    visit(page, url)
+    page.get_by_role("button", name="Run the demo").click()
+    expect(page.get_by_text("As the best of 15")).to_be_visible()
+    settle(page)
+    choose(page, "Sort by", "Descriptor")
+    press(page, "Compare", "tab")
+    press(page, "Two settings", "radio")
+    choose(page, "Is", "Gray")
+    verdict, link = page.get_by_text("95% interval").inner_text(), page.url
+    assert "Gray" in verdict
+    press(page, "Cell", "tab")
+    press(page, "Curves", "radio")
+    page.get_by_role("slider").press("End")
+    expect(page.get_by_test_id("stMetricValue").nth(8)).to_have_text("100.0%")  # specificity
+    scores = page.get_by_test_id("stMetricValue").all_inner_texts()
+
+    second = new_page(browser)
+    visit(second, page.url)
+    expect(second.get_by_test_id("stMetricValue")).to_have_text(scores)
+    visit(second, link)
+    expect(second.get_by_text("95% interval")).to_have_text(verdict)
+    press(second, "Export", "tab")
+    table = pd.read_csv(io.BytesIO(download(second, "CSV")))
+    assert table["descriptor"].is_monotonic_increasing and table["descriptor"].nunique() > 1
+    second.context.close()
 
 
 def test_features(page, url):

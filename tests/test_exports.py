@@ -19,7 +19,7 @@ def found(lab, dataset):
     view = datasets.add_view(lab, NAME, View(dataset.record.name, {"melanoma": NAME, "nevus": "ok"}))
     cells = run(lab, view, study(["gray", "hsv"], name=NAME))
     [outline] = lab.cells.outlines([cells["plan"][0]]).values()
-    return results.rank(lab, cells, outline).cells.assign(paper=float("nan")), outline, view
+    return results.rank(lab, cells, outline).cells, outline, view
 
 
 def test_spreadsheets_hold_the_scores_and_no_formula(found):

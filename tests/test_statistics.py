@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from core.learning import calibration, importance, metrics, statistics
+from core.learning.breakdown import Outcomes
 from core.learning.splits import holdout, kfold
 
 
@@ -32,6 +33,33 @@ def test_metrics_equal_scikit_learns(seed, k):
             "auc": np.mean([sk.roc_auc_score(y == c, scores[:, c]) for c in labels]),
         }
     )
+
+
+@given(st.integers(0, 1000), st.integers(2, 5))
+def test_scores_of_a_part_equal_scikit_learns(seed, k):
+    rng = np.random.default_rng(seed)
+    y, predicted = rng.integers(0, k, (2, 200))
+    outcomes, at, label = Outcomes(y, predicted, np.arange(200) // 3, k), rng.random(200) < 0.5, seed % k
+    found = outcomes.overall(at) | outcomes.of_class(label, at)
+    y, predicted = y[at], predicted[at]
+    assert {name: estimate.value for name, estimate in found.items()} == pytest.approx(
+        {
+            "balanced_accuracy": sk.balanced_accuracy_score(y, predicted),
+            "accuracy": sk.accuracy_score(y, predicted),
+            "precision": sk.precision_score(y == label, predicted == label),
+            "recall": sk.recall_score(y == label, predicted == label),
+            "specificity": sk.recall_score(y != label, predicted != label),
+            "f1": sk.f1_score(y == label, predicted == label),
+        }
+    )
+    assert all(low <= value <= high for value, low, high in found.values())
+
+
+def test_more_images_of_the_same_lesions_do_not_narrow_an_interval():
+    y, predicted = np.random.default_rng(0).integers(0, 2, (2, 100))
+    once, five_times = (Outcomes(*(np.repeat(v, n) for v in (y, predicted, np.arange(100))), 2) for n in (1, 5))
+    assert once.of_class(1) == five_times.of_class(1) and once.of_class(1)["recall"].low < 0.45
+    assert np.isnan(once.of_class(1, y == 0)["recall"].value)
 
 
 def test_scores_are_averaged_over_repeats():

@@ -230,17 +230,6 @@ def test_a_cancelled_study_resumes(lab, dataset):
     assert (row().state, row().ended, len(resumed.result[0][1])) == ("done", 12, ended)
 
 
-def test_the_audit_exposes_smote_before_the_split_and_makes_no_cell(lab, tmp_path):
-    dataset = import_folder(lab, put(tmp_path, *(f"{'ab'[i < 15]}/{i}.png" for i in range(150))))
-    [recipe] = study("rgb", "lbp").resolved(64).recipes()
-    scores = {
-        (row["protocol"], row["shuffled"]): row["balanced_accuracy"]
-        for row in studies.audit_leakage(lab, Job(), dataset, recipe)
-    }
-    assert len(scores) == 8 and scores["smote-first", True] > 0.95 and scores["honest", False] < 0.7
-    assert results.table(lab, dataset.record.name).empty
-
-
 def test_the_search_never_sees_the_rows_that_score_it(lab, dataset, monkeypatch):
     seen, cross_validate = set(), studies.cross_validate
 

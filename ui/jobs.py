@@ -30,19 +30,22 @@ def bar(job: Job) -> None:
 
 
 @st.fragment(run_every=POLL)
-def _poll(job: Job) -> None:
+def _poll(job: Job, so_far: Callable[[], None]) -> None:
     if job.state != "running":
         st.rerun()
     bar(job)
+    so_far()
 
 
-def watch(key: str) -> Job | None:
-    """Show a job's progress or its error. Return it if it is done."""
+def watch(key: str, so_far: Callable[[], None] = lambda: None) -> Job | None:
+    """Show a job's progress or its error, and below it what `so_far` draws, kept up to date. Return a done job."""
     job = lab().jobs.get(key)
     if job and job.state == "running":
-        _poll(job)
-    elif job and job.error:
+        _poll(job, so_far)
+        return None
+    if job and job.error:
         st.error(plain(job.error), icon=":material/error:")
+    so_far()
     return job if job and job.state == "done" else None
 
 

@@ -11,7 +11,7 @@ from core.errors import UserError
 from service import datasets
 from ui import gate, jobs
 from ui.server import lab
-from ui.text import plain
+from ui.text import percent, plain
 
 _BOUND = ("tab", "source")
 
@@ -39,8 +39,7 @@ def sidebar() -> None:
                 help="Others see it in the queue.",
             )
         jobs.queue()
-    if st.query_params.get("dataset") != state.dataset:
-        st.query_params["dataset"] = state.dataset
+    pin(dataset=state.dataset)
 
 
 def dataset() -> Dataset:
@@ -77,6 +76,12 @@ def url_choice(label: str, options: Mapping[str, str], param: str, help: str | N
     )
 
 
+def pin(**params: str) -> None:
+    """Write defaults into the URL, so that a link shows the same thing after new results have changed them."""
+    if changed := {name: value for name, value in params.items() if st.query_params.get(name) != value}:
+        st.query_params.update(changed)
+
+
 def tabs(labels: list[str]) -> str:
     """Show tabs whose choice lives in the URL, and return the open one. Only its body then runs."""
     containers = st.tabs(labels, key="tab", on_change="rerun", bind="query-params")
@@ -92,6 +97,11 @@ def errors() -> Iterator[None]:
         st.error(plain(error), icon=":material/error:")
 
 
+def score(title: str, about: str, value: float, low: float, high: float) -> None:
+    interval = f"{percent(low)} – {percent(high)}" if low < high else None
+    st.metric(title, percent(value), interval, "off", help=f"{about} Below it is the 95% interval.", delta_arrow="off")
+
+
 def next_step(text: str, page: str, label: str) -> NoReturn:
     st.info(text, icon=":material/lightbulb:")
     st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
@@ -101,5 +111,11 @@ def next_step(text: str, page: str, label: str) -> NoReturn:
 def part(labels: list[str]) -> str:
     """Choose one part of a tab, in the URL. Drawing one at a time keeps each click quick."""
     return st.segmented_control(
-        "Part", labels, default=labels[0], required=True, key="part", bind="query-params", label_visibility="collapsed"
+        "Part",
+        labels,
+        default=labels[0],
+        required=True,
+        key="part",
+        bind="query-params",
+        label_visibility="collapsed",
     )

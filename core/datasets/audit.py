@@ -62,9 +62,8 @@ def audit(dataset: Dataset) -> list[Finding]:
     if dataset.test_rows.any():
         text = "of the training side share a lesion or a picture with the test side. Studies leave them out."
         check("The given split", leaking_rows(dataset), text, "No lesion lies on both sides.", "group")
-    unknown = (images["lesion"] == "") & (images["patient"] == "")
     text = "have no lesion id. Two photos of one lesion could then land on both sides of a split and flatter the score."
-    check("Lesion ids", unknown, text, "Every image has one.")
+    check("Lesion ids", dataset.without_lesion_id, text, "Every image has one.")
 
     counts, none = dataset.counts, np.array([], int)
     ratio, share = max(counts.values()) / min(counts.values()), max(counts.values()) / len(images)

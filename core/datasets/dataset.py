@@ -104,6 +104,10 @@ class Dataset:
         test = split == ("test" if "test" in split else "val")
         return test & (not test.all())
 
+    @cached_property
+    def without_lesion_id(self) -> np.ndarray:
+        return ((self.images["lesion"] == "") & (self.images["patient"] == "")).to_numpy()
+
     @property
     def longer_sides(self) -> np.ndarray:
         return self.images[["height", "width"]].to_numpy().max(1)

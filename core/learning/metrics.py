@@ -5,6 +5,7 @@ averages of one class against the rest.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -71,13 +72,13 @@ def _mean(values: np.ndarray, defined: np.ndarray) -> np.ndarray:
     return np.where(defined, values, 0).sum(0) / defined.sum(0)
 
 
-def per_class(confusion: np.ndarray) -> dict[str, np.ndarray]:
-    """Score each class of (true, predicted, ...) counts against the rest. 0 / 0 counts as 0."""
+def per_class(confusion: np.ndarray, undefined: float = 0) -> dict[str, np.ndarray]:
+    """Score each class of (true, predicted, ...) counts against the rest. 0 / 0 counts as `undefined`."""
     hits, support, called = np.einsum("kk...->k...", confusion), confusion.sum(1), confusion.sum(0)
     negatives = support.sum(0) - support
 
     def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-        return top / np.where(bottom > 0, bottom, 1)
+        return np.where(bottom > 0, top / np.maximum(bottom, 1), undefined)
 
     return {
         "precision": ratio(hits, called),
@@ -87,36 +88,56 @@ def per_class(confusion: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def overall(confusion: np.ndarray) -> dict[str, np.ndarray]:
+    """The two scores of (true, predicted, ...) counts that single out no class."""
+    support = confusion.sum(1)
+    with np.errstate(invalid="ignore"):
+        recall = np.einsum("kk...->k...", confusion) / support
+        return {"balanced_accuracy": _mean(recall, support > 0), "accuracy": np.trace(confusion) / support.sum(0)}
+
+
+def confusions(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Return (true, predicted, draws) counts of entries under `resample`'s weights."""
+    return _tally(weights, unit, y.astype(np.int64) * classes + predicted, classes**2).reshape(classes, classes, -1)
+
+
 def _weighted(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, scores: np.ndarray, positive: int) -> np.ndarray:
     """Return (metrics, draws) for one repeat."""
     k = scores.shape[1]
-    confusion = _tally(weights, unit, y * k + scores.argmax(1), k * k).reshape(k, k, -1)
+    confusion = confusions(weights, unit, y, scores.argmax(1), k)
     support, values = confusion.sum(1), per_class(confusion)
     counted = (support + confusion.sum(0) > 0) if k > 2 else (np.arange(2) == positive)[:, None] & (support >= 0)
     orders = {c: np.argsort(scores[:, c], kind="stable") for c in ([positive] if k == 2 else range(k))}
     auc = np.array([_auc(weights, unit[order], y[order] == c, scores[order, c]) for c, order in orders.items()])
-    found = {name: _mean(value, counted) for name, value in values.items()} | {
-        "balanced_accuracy": _mean(values["recall"], support > 0),
-        "accuracy": np.trace(confusion) / support.sum(0),
-        "auc": _mean(auc, ~np.isnan(auc)),
-    }
+    found = {name: _mean(value, counted) for name, value in values.items()} | overall(confusion)
+    found["auc"] = _mean(auc, ~np.isnan(auc))
     return np.array([found[name] for name in METRICS])
+
+
+@lru_cache(2)
+def _draws(units: int, replicates: int) -> np.ndarray:
+    weights, rng = np.ones((units, 1 + replicates), np.uint8), np.random.default_rng(0)
+    for start in range(1, replicates + 1, _DRAWS_AT_ONCE):
+        draws = range(start, min(start + _DRAWS_AT_ONCE, replicates + 1))
+        weights[:, draws] = np.array([np.bincount(rng.integers(0, units, units), minlength=units) for _ in draws]).T
+    return weights
+
+
+def resample(groups: np.ndarray, replicates: int = REPLICATES) -> tuple[np.ndarray, np.ndarray]:
+    """Draw the entries' groups with replacement. Return the (groups, 1 + replicates) counts and each entry's row there.
+
+    The first column takes every group once. The draws depend on the tested groups alone, so the replicates of cells on
+    the same folds are paired.
+    """
+    unit = np.unique(groups, return_inverse=True)[1]
+    return _draws(int(unit.max()) + 1, replicates), unit
 
 
 def bootstrap(
     predictions: Predictions, y: np.ndarray, groups: np.ndarray, positive: int, replicates: int = REPLICATES
 ) -> np.ndarray:
-    """Return (metrics, 1 + replicates): the scores, then those of draws of the tested groups with replacement.
-
-    The draws depend on the tested groups alone, so the replicates of cells on the same folds are paired.
-    Undefined scores are NaN.
-    """
-    unit = np.unique(groups[predictions.row], return_inverse=True)[1]
-    truth, units, rng = y[predictions.row].astype(np.int64), unit.max() + 1, np.random.default_rng(0)
-    weights = np.ones((units, 1 + replicates), np.uint8)
-    for start in range(1, replicates + 1, _DRAWS_AT_ONCE):
-        draws = range(start, min(start + _DRAWS_AT_ONCE, replicates + 1))
-        weights[:, draws] = np.array([np.bincount(rng.integers(0, units, units), minlength=units) for _ in draws]).T
+    """Return (metrics, 1 + replicates): the scores, then those of the resampled groups. Undefined scores are NaN."""
+    (weights, unit), truth = resample(groups[predictions.row], replicates), y[predictions.row]
     with np.errstate(invalid="ignore"):
         repeats = [predictions.repeat == repeat for repeat in np.unique(predictions.repeat)]
         values = np.array([_weighted(weights, unit[at], truth[at], predictions.scores[at], positive) for at in repeats])
@@ -134,7 +155,7 @@ def balanced_accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
 
 def by_fold(predictions: Predictions, y: np.ndarray, positive: int) -> np.ndarray:
     """Return (metrics, folds), each fold scored alone."""
-    ones, truth = np.ones((1, 1), np.uint8), y[predictions.row].astype(np.int64)
+    ones, truth = np.ones((1, 1), np.uint8), y[predictions.row]
     with np.errstate(invalid="ignore"):
         folds = [predictions.fold == fold for fold in np.unique(predictions.fold)]
         return np.hstack(

@@ -8,6 +8,12 @@ from scipy import special
 LEVEL = 0.05
 
 
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
 class Difference(NamedTuple):
     value: float
     low: float
@@ -15,13 +21,11 @@ class Difference(NamedTuple):
     p: float
 
 
-def interval(replicates: np.ndarray) -> tuple[float, float]:
-    """The 95% percentile interval. The first entry is the score itself."""
+def estimate(replicates: np.ndarray) -> Estimate:
+    """The score, which is the first entry, with the 95% percentile interval of the others."""
     draws = replicates[1:][~np.isnan(replicates[1:])]
-    if not len(draws):
-        return np.nan, np.nan
-    low, high = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2])
-    return float(low), float(high)
+    ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2]) if len(draws) else (np.nan, np.nan)
+    return Estimate(float(replicates[0]), *map(float, ends))
 
 
 def _variance(values: np.ndarray) -> np.ndarray:

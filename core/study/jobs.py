@@ -10,6 +10,10 @@ from core.errors import Cancelled, explain
 QUICK_SECONDS = 45
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds > 90 else f"{max(seconds, 1):.0f} s"
+
+
 class Job:
     """Work is counted in estimated seconds of one core, which also ranks the job against others."""
 
@@ -78,5 +82,4 @@ class Job:
         elapsed = time.monotonic() - self.started
         if not 0 < self.fraction < 1 or elapsed < 2:
             return self.text
-        left = elapsed * (1 / self.fraction - 1)
-        return f"{self.text} · about {f'{left / 60:.0f} min' if left > 90 else f'{left:.0f} s'} left"
+        return f"{self.text} · about {duration(elapsed * (1 / self.fraction - 1))} left"

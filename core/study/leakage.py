@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from core.learning.metrics import balanced_accuracy
+from core.learning.breakdown import Outcomes
 from core.learning.splits import holdout
 from core.study.fitting import lean, learner_for, matrix
 from core.study.spec import Recipe
@@ -17,6 +17,12 @@ PROTOCOLS = {
     "ignore-lesions": ("A split that ignores lesions", "Other photos of a test lesion are in the training part."),
 }
 _KEEP = 20
+
+
+def report(outcomes: Outcomes) -> dict[str, float]:
+    """Both accuracies, each with its `_low` and `_high`."""
+    found = outcomes.overall()
+    return {name + end: number for name in found for end, number in zip(("", "_low", "_high"), found[name])}
 
 
 def leaky_scores(
@@ -48,7 +54,4 @@ def leaky_scores(
         x, held_out = x[train], x[test]
         learner = learner_for(recipe, int(y.max()) + 1).fit(x, y[train], groups[train], ranks)
         predicted = learner.decision_function(held_out).argmax(1)
-    return {
-        "accuracy": float(np.mean(predicted == y[test])),
-        "balanced_accuracy": balanced_accuracy(y[test], predicted),
-    }
+    return report(Outcomes(y[test], predicted, groups[test], int(y.max()) + 1))

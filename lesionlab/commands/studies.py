@@ -12,7 +12,7 @@ from core.errors import UserError
 from core.learning.metrics import METRICS
 from core.study import papers, studyfile
 from lesionlab.commands import Output, follow, wait_for
-from service import datasets, results, studies
+from service import datasets, leakage, results, studies
 from service.lab import Lab
 
 
@@ -67,11 +67,7 @@ def run(args: Namespace) -> Output:
                 + "–"
                 + ranked["balanced_accuracy_high"].map(_percent),
                 "Accuracy": ranked["accuracy"].map(_percent),
-                **(
-                    {"Paper": [_percent(papers.published(study.paper, recipe)) for recipe in ranked["recipe"]]}
-                    if study.paper
-                    else {}
-                ),
+                **({"Paper": ranked["paper"].map(_percent)} if ranked["paper"].notna().any() else {}),
                 "AUC": ranked["auc"].map(_percent),
                 "": ranked["verdict"],
             }
@@ -97,5 +93,10 @@ def audit(args: Namespace) -> Output:
     with closing(Lab(scheduler=args.scheduler)) as lab:
         dataset = wait_for(lambda job: datasets.fresh(lab, job, args.dataset))
         [recipe] = study.resolved(dataset.working_size).recipes()
-        rows = wait_for(lambda job: studies.audit_leakage(lab, job, dataset, recipe, args.only, not args.no_controls))
-    return Output(rows, pd.DataFrame(rows).to_string(index=False, float_format=_percent))
+        asked = leakage.Audit(lab, dataset, recipe, args.only, not args.no_controls)
+        rows, refused = wait_for(asked.run), asked.remaining()[1]
+    heading = (
+        f"{recipe.title} on {dataset.title}, in percent with 95% intervals. Guessing gives a balanced accuracy of "
+        f"{asked.plan.outline.chance:.1%}.\n"
+    )
+    return Output(rows, heading + leakage.for_print(rows).to_string(index=False) if rows else "", refused)

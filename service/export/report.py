@@ -19,6 +19,7 @@ from core.study import studyfile
 from core.study.plan import Outline
 from core.study.spec import Study
 from lesionlab import __version__
+from service import results
 from service.export import figures, tables
 
 _LIBRARIES = ("numpy", "scipy", "numba", "cv2", "PIL", "sklearn", "xgboost", "imblearn", "torch", "transformers")
@@ -41,6 +42,7 @@ def methods(cells: pd.DataFrame, outline: Outline, dataset: Dataset) -> str:
         for step, (title, _) in STEPS.items()
         if cells[step].any()
     )
+    unknown = results.unknown_lesions(dataset)
     sentences = [
         (
             f"We used {len(dataset.y):,} {'synthetic ' * dataset.record.synthetic}images of {dataset.record.name}: "
@@ -63,15 +65,14 @@ def methods(cells: pd.DataFrame, outline: Outline, dataset: Dataset) -> str:
             "Images with one lesion or patient id, and duplicate images, stayed on one side of every split, and "
             "every fitted step saw training rows only."
         ),
+        unknown and f"{unknown}.",
         *outline.notes,
         (
             f"Intervals are 95% percentile intervals from {REPLICATES:,} resamples of the test groups; they cover "
             "the choice of test lesions, for the models as fitted."
         ),
-        (
-            "Cells were compared by a paired test on the same resamples, with the variance across folds as a floor, "
-            "corrected for all pairs of cells."
-        ),
+        "Cells were compared by a paired test on the same resamples, corrected for all pairs of cells.",
+        "Where there were several folds, the variance across them was a floor for that test's.",
     ]
     return " ".join(filter(None, sentences))
 
@@ -83,7 +84,7 @@ def html(
         figures.render(draw(cells, metric), dataset.title, "svg")
         for draw in (figures.leaderboard, figures.color_spaces)
     ]
-    installed = packages_distributions()
+    installed, scored = packages_distributions(), int(cells[metric].count())
     versions = [f"{name} {version(name)}" for module in _LIBRARIES for name in dict.fromkeys(installed.get(module, []))]
     provenance = {
         "Software": ", ".join([f"Lesion Lab {__version__}", f"Python {platform.python_version()}", *versions]),
@@ -98,10 +99,12 @@ def html(
         ),
         f"<h1>Results on {escape(dataset.title)}</h1>",
         (
-            f"<p>Ranked by {METRICS[metric][0].lower()}, in percent. Always naming the largest class gives "
+            f"<p>Compared by {METRICS[metric][0].lower()}, in percent. Always naming the largest class gives "
             f"{outline.baseline:.1%} accuracy. "
         ),
-        f"As the best of {len(cells)} cells, the top score flatters itself by about {100 * flattery:.1f} points.</p>",
+        f"As the best of {scored} cells, the top score flatters itself by about {100 * flattery:.1f} points."
+        * (scored > 1),
+        "</p>",
         tables.for_print(cells, metric).to_html(index=False, border=0),
         *(
             f'<p><img alt="The scores as a chart" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'

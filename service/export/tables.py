@@ -13,7 +13,7 @@ from core.study.jobs import Job
 from core.study.plan import Outline
 from core.study.spec import Recipe
 from service.lab import Lab
-from service.results import FIELDS
+from service.results import FIELDS, with_intervals
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -92,12 +92,7 @@ def for_print(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
 
     columns = {
         "Cell": cells["label"],
-        f"{METRICS[metric][0]} (95% interval)": text(metric)
-        + " ("
-        + text(f"{metric}_low")
-        + "–"
-        + text(f"{metric}_high")
-        + ")",
+        f"{METRICS[metric][0]} (95% interval)": with_intervals(cells, metric),
     }
     columns |= {METRICS[name][0]: text(name) for name in ("accuracy", "recall", "specificity", "auc") if name != metric}
     if cells["paper"].notna().any():

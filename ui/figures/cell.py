@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from core.learning.metrics import threshold_sweep
 from service import palette
 from ui.figures import DOWNWARDS, axis, class_bars, figure, guide, names, share_axis
 
@@ -45,7 +44,7 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
         "text": [f"{count:,}" for count in counts.ravel()],
         "textfont": {"color": np.where(shares.ravel() > 0.55, "white", "black").tolist(), "size": 15},
         "marker": {"symbol": "square", "size": 220 / k, "color": "rgba(0,0,0,0)"},
-        "unselected": {"textfont": {"color": "#555"}},
+        "selected": {"textfont": {"color": palette.RED}},
         "hovertemplate": "Click to see these %{text} images<extra></extra>",
     }
     ticks = {
@@ -64,11 +63,10 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
     )
 
 
-def curves(cells: Mapping[str, tuple[np.ndarray, np.ndarray]], kind: str) -> go.Figure:
-    """Draw ROC or precision-recall curves from each cell's scores and marks of the positives."""
-    traces = []
-    for (label, (scores, positive)), shade in zip(cells.items(), cycle(palette.SERIES)):
-        sweep = threshold_sweep(scores, positive)
+def curves(sweeps: Mapping[str, pd.DataFrame], kind: str, point: tuple[float, float]) -> go.Figure:
+    """Draw ROC or precision-recall curves from each cell's `threshold_sweep`, with a point on the first."""
+    traces: list[dict] = []
+    for (label, sweep), shade in zip(sweeps.items(), cycle(palette.SERIES)):
         sweep = sweep.iloc[np.unique(np.linspace(0, len(sweep) - 1, 400).astype(int))]
         x, y = (
             (np.r_[0, 1 - sweep["specificity"]], np.r_[0, sweep["sensitivity"]])
@@ -85,6 +83,17 @@ def curves(cells: Mapping[str, tuple[np.ndarray, np.ndarray]], kind: str) -> go.
                 "line": {"color": shade},
             }
         )
+    marker = {"color": palette.RED, "size": 11}
+    traces.append(
+        {
+            "type": "scatter",
+            "name": "Threshold",
+            "x": [point[0]],
+            "y": [point[1]],
+            "marker": marker,
+            "showlegend": False,
+        }
+    )
     x_title, y_title = ("1 − specificity", "Sensitivity") if kind == "roc" else ("Recall", "Precision")
     return figure(
         traces, share_axis(x_title, **_UNIT), share_axis(y_title, **_UNIT), shapes=[_DIAGONAL] * (kind == "roc")

@@ -88,18 +88,27 @@ def differences(rows: pd.DataFrame, metric: str) -> go.Figure:
     return figure([trace], axis(title), DOWNWARDS, 110 + 36 * len(rows), shapes=[guide("x", 0)])
 
 
-def leakage(rows: pd.DataFrame, metric: str, chance: float) -> go.Figure:
+def leakage(rows: pd.DataFrame, chance: float) -> go.Figure:
+    """Draw balanced accuracy, the one score that shuffled labels bring down to chance whatever the class sizes."""
+    metric = "balanced_accuracy"
     traces = [
         {
             "type": "bar",
             "name": "Shuffled labels" if shuffled else "Real labels",
             "x": [PROTOCOLS[name][0] for name in part["protocol"]],
             "y": part[metric].tolist(),
+            "error_y": error_bars(part[metric], part[f"{metric}_low"], part[f"{metric}_high"]) | {"color": "#555"},
             "texttemplate": "%{y:.1%}",
+            "insidetextanchor": "start",
             "marker": {"color": palette.GRAY if shuffled else palette.BLUE},
         }
         for shuffled, part in rows.groupby("shuffled")
     ]
     return figure(
-        traces, CATEGORIES, share_axis(METRICS[metric][0], range=[0, 1]), shapes=[guide("y", chance, "chance")]
+        traces,
+        CATEGORIES,
+        share_axis(METRICS[metric][0], range=[0, 1]),
+        300,
+        shapes=[guide("y", chance, "chance")],
+        showlegend=True,
     )

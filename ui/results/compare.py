@@ -1,134 +1,97 @@
-"""Paired comparisons: of two cells, and of a cell with itself after one change."""
+"""Paired comparisons: of two cells, and of two values of a setting over all the cells that differ in it alone."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core import descriptors
-from core.imaging import color
-from core.imaging.prepare import STEPS
 from core.learning import statistics
-from core.learning.classifiers import CLASSIFIERS
-from core.study import studyfile
-from core.study.spec import study_of
-from service import results, studies
-from ui import jobs, shell, study_form
+from core.learning.statistics import Difference
+from service import comparisons, results
+from ui import shell
 from ui.figures import results as figures
-from ui.results.scope import Board
+from ui.results.scope import Board, field_title, value_title, varying
 from ui.server import lab
-from ui.text import plain
+from ui.text import percent, plain
 
-# label -> the study's key, and a title for each value
-_CHANGES: dict[str, tuple[str, dict]] = {
-    "Color space": ("color_spaces", {name: color.title(name) for name in [*color.COLOR_SPACES, *study_form.CHANNELS]}),
-    "Descriptor": ("descriptors", {name: descriptors.title(name) for name in descriptors.CHOICES}),
-    "Classifier": ("classifiers", {name: kind.title for name, kind in CLASSIFIERS.items()}),
-    "Working size": ("size", {study_form.parse_size(size): size for size in study_form.SIZES[1:]}),
-    "Feature selection": ("selections", {"rfe": "RFE", "none": "All features"}),
-    **{label: (key, study_form.options_of(key)) for key, (label, *_) in study_form.CHOICES.items() if key != "split"},
-    **{title: (step, {True: "On", False: "Off"}) for step, (title, _) in STEPS.items()},
-}
+_PAIRED = (
+    "The cells were scored on the same folds, and lesions are resampled for all at once. With several folds, the "
+    "variation between them counts too."
+)
+_PAIRS_DRAWN = 24
 
 
-def _ask(board: Board, cell: pd.Series, name: str, **changes: object) -> None:
-    """Run a cell's recipe with changes, on the same folds, and open the answer."""
-    request = board.studies[cell["study"]].request
-    study = study_of(cell["recipe"], request.study.protocol, f"{name} for {cell['title']}")
-    base = {
-        "color_spaces": [cell["color_space"] or "lab"],
-        "square": None if "size" in changes else study.preparation.square,
-    }
-    job = studies.start(
-        lab(), board.source(cell), studyfile.changed(study, **base | changes), jobs.who(), request.external
-    )
-    job.wait(0.15)
-    shell.go(None, cell=cell["key"], folds=cell["plan"], against=job.key, tab="What if")
+def _verdict(base: str, other: str, test: Difference) -> None:
+    icon = "drag_handle" if not test.p < statistics.LEVEL else "trending_up" if test.value > 0 else "trending_down"
+    st.markdown(f":material/{icon}: {plain(comparisons.in_words(base, other, test))}")
 
 
-def shortcuts(board: Board, cell: pd.Series) -> None:
-    if st.button(
-        "Sweep color spaces",
-        icon=":material/palette:",
-        disabled=not cell["color_space"],
-        help="This recipe in every color space.",
-    ):
-        _ask(board, cell, "Color spaces", color_spaces=list(color.COLOR_SPACES))
-    ranked = [
-        part
-        for hybrid in (cell["descriptor"], *board.done["descriptor"].unique())
-        for part in hybrid.split("+")
-        if part != "pixels"
-    ]
-    parts = list(dict.fromkeys(ranked))[: cell["descriptor"].count("+") + 2]
-    about = "Join this descriptor with the best other one here."
-    if st.button(
-        "Try the best hybrid",
-        icon=":material/join:",
-        disabled=cell["descriptor"] in ("+".join(parts), "pixels"),
-        help=about,
-    ):
-        _ask(board, cell, "Hybrid", descriptors="+".join(parts))
-
-
-def _differences(board: Board, base: pd.Series, others: pd.DataFrame) -> None:
-    labels = results.labelled(pd.concat([base.to_frame().T] * 2 + [others], ignore_index=True)).tolist()
-    tests = results.differences(lab(), base["key"], others["key"].tolist(), board.outline, board.metric)
-    rows = pd.DataFrame(tests).assign(label=labels[2:], color_space=others["color_space"].tolist())
+def _chart(board: Board, tests: list[Difference], labels: list[str], spaces: list[str]) -> None:
+    rows = pd.DataFrame(tests).assign(label=labels, color_space=spaces)
     st.plotly_chart(figures.differences(rows, board.metric), alt="Paired differences with their intervals")
-    for label, test in zip(labels[2:], tests):
-        icon = "drag_handle" if not test.p < statistics.LEVEL else "trending_up" if test.value > 0 else "trending_down"
-        st.markdown(f":material/{icon}: {plain(results.in_words(labels[0], label, test))}")
-    st.caption(
-        "Both cells were scored on the same folds, and lesions are resampled for both at once. With several folds, the "
-        "variation between them counts too. p is corrected for the comparisons shown (Holm); each interval "
-        "stands alone."
-    )
 
 
-def what_if(board: Board) -> None:
-    with shell.errors():
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            cell = board.pick("From")
-            shortcuts(board, cell)
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            label = st.selectbox("Change", list(_CHANGES)[not cell["color_space"] :], width=220)
-            key, options = _CHANGES[label]
-            now = cell["recipe"].flat().get(key.removesuffix("s") if key != "masks" else key) or (
-                "none" if key == "selections" else False
-            )
-            value = st.selectbox(
-                "To", [value for value in options if value != now], format_func=options.__getitem__, width=224
-            )
-            if st.button("See the difference", type="primary"):
-                _ask(board, cell, f"{label} {options[value]}", **{key: value})
-    if not (asked := st.query_params.get("against")):
-        st.caption("Only what is missing is computed, on the same folds.")
+def against(board: Board, base: pd.Series, others: pd.DataFrame) -> None:
+    # The base counts twice, so that the labels name what was changed from it.
+    _, name, *labels = results.labelled(pd.concat([base.to_frame().T] * 2 + [others], ignore_index=True))
+    tests = comparisons.differences(lab(), [base["key"]], others["key"].tolist(), board.outline, board.metric)
+    scored = [f"{label} · {percent(score)}" for label, score in zip(labels, others[board.metric])]
+    _chart(board, tests, scored, others["color_space"].tolist())
+    for label, test in zip(labels, tests):
+        _verdict(name, label, test)
+    st.caption(f"{_PAIRED} p is corrected for the comparisons shown (Holm); each interval stands alone.")
+
+
+def _cells(board: Board) -> None:
+    with st.container(horizontal=True):
+        first = board.pick()
+        second = board.pick("Against", "other", without=first["key"])
+    against(board, second, board.done.loc[[first["key"]]])
+    if (box := st.expander("Paper A's Welch test", key="welch", on_change="rerun")).open:
+        t, p = statistics.welch(*(lab().cells.predictions(cell["key"]).predicted for cell in (first, second)))
+        box.markdown(
+            f"**t = {t:.3f}, p = {p:.3f}.** Paper A's Table 7 runs this test on the two lists of predicted labels. It "
+            "asks whether both name each class about equally often, and never looks at the true labels. A perfect "
+            "classifier and a coin can pass it together, so rely on the paired test above."
+        )
+
+
+def _settings(board: Board, fields: dict[str, list[str]]) -> None:
+    with st.container(horizontal=True):
+        field = shell.url_choice("Setting", {name: field_title(name) for name in fields}, "setting", width=220)
+        # The values come in the order of their best cells.
+        titles = {str(value): value_title(field, str(value)) for value in board.done[field].unique()}
+        first = shell.url_choice("Is", titles, "is", width=220)
+        second = shell.url_choice("Better than", {k: v for k, v in titles.items() if k != first}, "than", width=220)
+    shell.pin(folds=board.outline.key, setting=field, than=second, **{"is": first})
+    pairs = comparisons.matched(board.done.dropna(subset=board.metric), field, second, first)
+    if pairs.empty:
+        st.info("No two cells differ in this alone. The What if tab makes such a pair.", icon=":material/lightbulb:")
         return
-    jobs.watch(asked)
-    cells = results.table(lab(), board.studies[cell["study"]].request.dataset)
-    others = cells[(cells["study"] == asked) & (cells["plan"] == cell["plan"]) & (cells["key"] != cell["key"])]
-    for error in others["error"][others["error"] != ""].unique():
-        st.error(plain(error), icon=":material/error:")
-    if len(others := others.dropna(subset=board.metric)):
-        _differences(board, cell, others)
+    mean = comparisons.on_average(lab(), pairs, len(titles), board.outline, board.metric)
+    _verdict(titles[second], titles[first], mean)
+    ahead = (pairs[board.metric].to_numpy() > board.done.loc[pairs["twin"], board.metric].to_numpy()).sum()
+    st.caption(
+        plain(
+            f"That is the mean over the recipes that ran with both. {titles[first]} is ahead in {ahead:,} of "
+            f"{len(pairs):,}. {_PAIRED}"
+            + f" p is corrected for all pairs of the {len(titles)} values."
+            * (len(titles) > 2)
+        )
+    )
+    if len(pairs) > _PAIRS_DRAWN:
+        pairs = pairs.iloc[np.linspace(0, len(pairs) - 1, _PAIRS_DRAWN).astype(int)]
+        st.caption(f"The chart shows {_PAIRS_DRAWN} of them, spread from the best to the worst.")
+    tests = comparisons.differences(lab(), pairs["twin"], pairs["key"], board.outline, board.metric)
+    _chart(board, [mean, *tests], ["Mean of all", *pairs["label"]], ["gray", *pairs["color_space"]])
 
 
-def pair(board: Board) -> None:
-    if len(board.done) < 2:
+def show(board: Board) -> None:
+    if not (fields := varying(board.done)):
         st.info(
             "A comparison needs two cells on the same folds. The What if tab makes a second one.",
             icon=":material/lightbulb:",
         )
-        return
-    with st.container(horizontal=True):
-        first = board.pick()
-        second = board.pick("Against", "other", without=first["key"])
-    _differences(board, second, board.done.loc[[first["key"]]])
-    if (box := st.expander("Paper A's Welch test", key="welch", on_change="rerun")).open:
-        t, p = statistics.welch(*(lab().cells.predictions(cell["key"]).predicted for cell in (first, second)))
-        box.markdown(
-            f"**t = {t:.3f}, p = {p:.3f}.** Paper A's Table 7 runs this test on the two lists of predicted "
-            "labels. It asks "
-            "whether both name each class about equally often, and never looks at the true labels. A perfect "
-            "classifier "
-            "and a coin can pass it together, so rely on the paired test above."
-        )
+    elif shell.part(["Two cells", "Two settings"]) == "Two cells":
+        _cells(board)
+    else:
+        _settings(board, fields)

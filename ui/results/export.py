@@ -32,7 +32,7 @@ def _offer_table(name: str, make: Callable[[], pd.DataFrame]) -> None:
 
 
 def show(board: Board) -> None:
-    cells, metric, outline = board.ranking.cells.assign(paper=board.paper), board.metric, board.outline
+    cells, metric, outline = board.listed, board.metric, board.outline
     top = board.done.iloc[0]
     source, workspace = board.source(top), lab()
     _offer(

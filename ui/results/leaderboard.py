@@ -11,7 +11,7 @@ from service import studies
 from store.studies import StudyRow
 from ui import actions, jobs, shell
 from ui.figures import results as figures
-from ui.results import compare
+from ui.results import what_if
 from ui.results.scope import Board, View
 from ui.server import lab
 from ui.text import percent, plain
@@ -31,7 +31,7 @@ def _state(row: StudyRow) -> None:
 
 
 def _table(board: Board) -> None:
-    cells, metric = board.ranking.cells, board.metric
+    cells, metric = board.listed, board.metric
     others = [name for name in ("balanced_accuracy", "accuracy", "auc") if name != metric]
     shown = pd.DataFrame(
         {
@@ -44,8 +44,10 @@ def _table(board: Board) -> None:
             **{name: 100 * cells[name] for name in others},
         }
     )
-    if board.paper.notna().any():
-        shown.insert(shown.columns.tolist().index("accuracy") + 1, "Paper", 100 * board.paper)
+    if cells["paper"].notna().any():
+        shown.insert(shown.columns.tolist().index("accuracy") + 1, "Paper", 100 * cells["paper"])
+    if board.order == "seconds":
+        shown.insert(1, "Seconds", cells["seconds"].round(2))
     number = st.column_config.NumberColumn
     config = {name: number(METRICS[name][0], help=METRICS[name][1], format="%.1f%%") for name in others} | {
         metric: st.column_config.ProgressColumn(
@@ -58,8 +60,10 @@ def _table(board: Board) -> None:
         "Against the top": st.column_config.TextColumn(help="A paired test, corrected for the number of comparisons."),
     }
 
+    key = f"leaderboard {metric} {board.order}"  # a tick stays at its row number, so it must go when the rows move
+
     def select() -> None:
-        for row in st.session_state.leaderboard.selection.rows[:1]:
+        for row in st.session_state[key].selection.rows[:1]:
             st.query_params["cell"] = cells["key"].iloc[row]
 
     height = min(38 + 35 * len(shown), 390)
@@ -68,11 +72,11 @@ def _table(board: Board) -> None:
         hide_index=True,
         column_config=config,
         height=height,
-        key="leaderboard",
+        key=key,
         on_select=select,
         selection_mode="single-row",
         placeholder="",
-        alt="Cells, best first",
+        alt="The cells and their scores",
     )
 
 
@@ -83,7 +87,7 @@ def _next_steps(board: Board) -> None:
         st.markdown(f"**{plain(cell['label'])}**", width="content", help="Tick another row to act on it.")
         if st.button("Open", icon=":material/open_in_full:"):
             shell.go(None, cell=cell["key"], tab="Cell")
-        compare.shortcuts(board, cell)
+        what_if.shortcuts(board, cell)
         if st.button(
             "Make a model",
             icon=":material/smart_toy:",
@@ -141,7 +145,11 @@ def _body(view: View, live: bool) -> None:
         )
         return
     _summary(board, lab().datasets.get(view.dataset).title)
+    if len(active) == 1 and active[0].note:
+        st.caption(f":material/sticky_note_2: {plain(active[0].note)}")
     _table(board)
+    for paper in sorted(set(board.ranking.cells["paper_name"]) & set(papers.GAPS)):
+        st.expander("Why do our figures differ from the paper's?", icon=":material/help:").write(papers.GAPS[paper])
     for reason, failed in board.ranking.cells[board.ranking.cells["error"] != ""].groupby("error"):
         st.error(plain(f"{len(failed)} failed: {reason}"), icon=":material/error:")
     if board.done[view.metric].notna().any():
@@ -154,8 +162,6 @@ def _body(view: View, live: bool) -> None:
             alt="The best score of each color space and descriptor",
         )
         st.caption("The best cell of each color space and descriptor.")
-    for paper in {row.request.study.paper for row in active} & set(papers.GAPS):
-        st.expander("Why do our figures differ from the paper's?", icon=":material/help:").write(papers.GAPS[paper])
     if len(active) == 1:
         _search_log(active[0])
 

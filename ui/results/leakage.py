@@ -1,42 +1,49 @@
 """The leakage audit of one cell."""
 
-import pandas as pd
 import streamlit as st
 
+from core.study.jobs import duration
 from core.study.leakage import PROTOCOLS
-from service import studies
-from ui import jobs
+from service import leakage
+from ui import jobs, shell
 from ui.figures import results as figures
 from ui.results.scope import Board
 from ui.server import lab
+from ui.text import percent, plain
+
+
+def _found(audit: leakage.Audit, published: float) -> None:
+    if found := audit.found():
+        chart = figures.leakage(leakage.frame(found), audit.plan.outline.chance)
+        st.plotly_chart(chart, key="leakage", alt="The honest score beside the leaky ones")
+        st.dataframe(leakage.for_print(found), hide_index=True, alt="The audit's scores")
+        st.caption(
+            "In percent, with 95% intervals, each from one 80/20 split. Always naming the largest class gives "
+            f"{percent(audit.plan.outline.baseline)} accuracy. "
+            + f"**The paper reports {percent(published)}.** " * (published > 0)
+            + "These scores never enter a leaderboard or make a model."
+        )
 
 
 def show(board: Board) -> None:
     st.write(
         "What would this recipe score under the shortcuts that inflate published numbers? With shuffled labels "
-        "there is nothing to learn, so any score above chance is the leak."
+        "there is nothing to learn, so a balanced accuracy above chance is the leak."
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        cell = board.pick()
-        dataset, recipe = board.source(cell), cell["recipe"]
-        keys = studies.audit_keys(dataset, recipe)
-        key, rows = keys["honest", False], studies.audit_results(lab(), keys)
-        if len(rows) < len(keys) and st.button(
-            "Run the audit", type="primary", icon=":material/policy:", disabled=bool(lab().running(key))
-        ):
-            jobs.start(
-                key, f"Leakage audit of {cell['title']}", lambda job: studies.audit_leakage(lab(), job, dataset, recipe)
+    with shell.errors():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            cell = board.pick()
+            audit = leakage.Audit(lab(), board.source(cell), cell["recipe"])
+            pending, refused = audit.remaining()
+            seconds = sum(cost.seconds for cost in pending.values()) / lab().runner.workers.width
+            label, running = (
+                f"Run the audit · about {duration(seconds)}",
+                bool(lab().running(key := f"audit {audit.cell}")),
             )
-            st.rerun()
-    jobs.watch(key)
-    if rows:
-        metric = "accuracy" if board.metric == "accuracy" else "balanced_accuracy"
-        st.plotly_chart(
-            figures.leakage(pd.DataFrame(rows), metric, 1 / len(dataset.classes)),
-            alt="The honest score beside the leaky ones",
-        )
+            if pending and st.button(label, type="primary", icon=":material/policy:", disabled=running):
+                jobs.start(key, f"Leakage audit of {cell['title']}", audit.run)
+                st.rerun()
+        if refused:
+            st.warning(plain(refused), icon=":material/warning:")
+        jobs.watch(key, lambda: _found(audit, float(cell["paper"])))
     st.markdown("\n".join(f"- **{title}.** {about}" for title, about in PROTOCOLS.values()))
-    st.caption(
-        "Each bar is one 80/20 split, so small differences are noise. These scores never enter a leaderboard or "
-        "make a model."
-    )

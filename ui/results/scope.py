@@ -1,14 +1,17 @@
 """Which cells the page shows: the study, the folds, the metric and the filters. All of it lives in the URL."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import pandas as pd
 import streamlit as st
 
+from core import descriptors
 from core.datasets.dataset import Dataset
+from core.imaging import color
+from core.learning.classifiers import CLASSIFIERS
 from core.learning.metrics import METRICS
-from core.study import papers
 from core.study.plan import Outline
 from service import results, studies
 from service.results import Ranking
@@ -25,6 +28,15 @@ def field_title(field: str) -> str:
     return field.replace("_", " ").capitalize()
 
 
+def value_title(field: str, value: str) -> str:
+    titles: dict[str, Callable[[str], str]] = {
+        "color_space": lambda name: color.title(name or None),
+        "descriptor": descriptors.title,
+        "classifier": lambda name: CLASSIFIERS[name].title,
+    }
+    return titles[field](value) if field in titles else f"{field_title(field)} {value}"
+
+
 @dataclass(frozen=True, eq=False)
 class Board:
     """Ranked cells that share their rows and folds."""
@@ -33,6 +45,7 @@ class Board:
     outline: Outline
     metric: str
     studies: dict[str, StudyRow]
+    order: str
 
     @cached_property
     def done(self) -> pd.DataFrame:
@@ -40,16 +53,9 @@ class Board:
         return cells[cells["error"] == ""].set_index("key", drop=False)
 
     @cached_property
-    def paper(self) -> pd.Series:
-        """Each cell's published accuracy, where its study follows a paper."""
-        cells = self.ranking.cells
-        return pd.Series(
-            [
-                papers.published(self.studies[study].request.study.paper, recipe)
-                for study, recipe in zip(cells["study"], cells["recipe"])
-            ],
-            dtype=float,
-        )
+    def listed(self) -> pd.DataFrame:
+        """The cells in the order that tables show them."""
+        return results.ordered(self.ranking.cells, self.order) if self.order else self.ranking.cells
 
     @property
     def baseline(self) -> float | None:
@@ -63,7 +69,9 @@ class Board:
 
     def pick(self, label: str = "Cell", param: str = "cell", without: str = "") -> pd.Series:
         options = {key: title for key, title in self.titles.items() if key != without}
-        return self.done.loc[shell.url_choice(label, options, param, width=460)]
+        key = shell.url_choice(label, options, param, width=460)
+        shell.pin(folds=self.outline.key, **{param: key})
+        return self.done.loc[key]
 
     def images(self, cell: pd.Series) -> Dataset:
         """The rows that a cell's predictions refer to."""
@@ -80,7 +88,8 @@ class View:
     study: str
     plan: str
     metric: str
-    filters: tuple[tuple[str, tuple[str, ...]], ...]
+    filters: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    order: str = ""  # a recipe field, or nothing for the best first
 
     @property
     def studies(self) -> dict[str, StudyRow]:
@@ -110,13 +119,17 @@ def _board(view: View, revision: int) -> Board | None:
     if cells.empty:
         return None
     outline = lab().cells.outlines([plan])[plan]
-    return Board(results.rank(lab(), cells, outline, view.metric), outline, view.metric, view.studies)
+    return Board(results.rank(lab(), cells, outline, view.metric), outline, view.metric, view.studies, view.order)
 
 
-def _filters(cells: pd.DataFrame) -> tuple[tuple[str, tuple[str, ...]], ...]:
-    chosen = {}
+def varying(cells: pd.DataFrame) -> dict[str, list[str]]:
+    """List the values of each recipe field in which the cells differ."""
     fields = {field: sorted(map(str, cells[field].unique())) for field in results.FIELDS}
-    fields = {field: values for field, values in fields.items() if len(values) > 1}
+    return {field: values for field, values in fields.items() if len(values) > 1}
+
+
+def _filters(fields: dict[str, list[str]]) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    chosen = {}
     count = sum(bool(st.query_params.get_all(_FILTER + field)) for field in fields)
     with st.popover(
         f"Filters ({count})" if count else "Filters", icon=":material/filter_list:", disabled=not fields, key="filters"
@@ -138,15 +151,15 @@ def choose() -> View:
     name = st.session_state.dataset
     rows = [row for row in lab().studies.list(name) if not row.trashed]
     if not rows:
-        return View(name, ALL, "", "balanced_accuracy", ())
+        return View(name, ALL, "", "balanced_accuracy")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         study = shell.url_choice(
             "Study",
             {ALL: "All studies"} | {row.id: f"{row.name} · {row.started:%b %d %H:%M}" for row in rows},
             "study",
-            width=300,
+            width=250,
         )
-        cells, plan = View(name, study, "", "", ()).cells(), ""
+        cells, plan = View(name, study, "", "").cells(), ""
         if cells["plan"].nunique() > 1:
             outlines = lab().cells.outlines(cells["plan"].unique().tolist())
             titles = {
@@ -154,9 +167,12 @@ def choose() -> View:
                 for key in cells["plan"].unique()
             }
             plan = shell.url_choice(
-                "Folds", titles, "folds", "Only cells on the same images, labels and folds are ranked together.", 300
+                "Folds", titles, "folds", "Only cells on the same images, labels and folds are ranked together.", 250
             )
             cells = cells[cells["plan"] == plan]
         about = "\n".join(f"- **{title}**: {text}" for title, text in METRICS.values())
-        metric = shell.url_choice("Metric", {key: title for key, (title, _) in METRICS.items()}, "metric", about, 190)
-        return View(name, study, plan, metric, _filters(cells))
+        metric = shell.url_choice("Metric", {key: title for key, (title, _) in METRICS.items()}, "metric", about, 180)
+        fields = varying(cells)
+        orders = {"": "Score", "seconds": "Time"} | {field: field_title(field) for field in fields}
+        order = shell.url_choice("Sort by", orders, "sort", width=140)
+        return View(name, study, plan, metric, _filters(fields), order)
