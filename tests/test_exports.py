@@ -1,14 +1,16 @@
 import io
+import shutil
+import subprocess
 import xml.etree.ElementTree as ET
 
 import openpyxl
 import pandas as pd
 import pytest
-from support import run, study
+from support import import_folder, put, run, study
 
 from core.datasets.dataset import View
 from service import datasets, results
-from service.export import figures, report, tables
+from service.export import figures, latex, report, tables
 from ui.text import inert, plain
 
 NAME = "=1+1 <b>$x_{$ & '50%'"
@@ -44,12 +46,40 @@ def test_predictions_and_features_line_up_with_the_images(lab, found):
 
 def test_names_stay_text_in_documents(found):
     cells, outline, view = found
-    latex = tables.to_latex(cells, "auc", outline, view).decode()
-    assert r"=1+1 \textless{}b\textgreater{}\$x\_\{\$ \& '50\%'" in latex and f"{100 * cells['auc'][0]:.1f}" in latex
+    source = latex.tables(cells, "auc", outline, view).decode()
+    assert (
+        r"=1+1 \textless{}b\textgreater{}\$x\_\{\$ \& '50\%'" in source
+        and rf"\textbf{{{100 * cells['auc'][0]:.1f} (" in source
+    )
     page = report.html(cells, "auc", outline, view, [study(name=NAME)], 0.01).decode()
     assert "<b>$x" not in page and "&lt;b&gt;$x" in page and outline.key in page and 'src="http' not in page
     assert ET.fromstring(figures.render(figures.color_spaces(cells, "auc"), NAME, "svg")).tag.endswith("svg")
     assert figures.render(figures.leaderboard(cells, "auc"), NAME, "pdf").startswith(b"%PDF")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_a_long_latex_table_fits_its_pages(found, tmp_path):
+    cells, outline, view = found
+    many = pd.concat([cells] * 40 + [cells.assign(label="A long name · " * 8)] * 10, ignore_index=True).assign(
+        paper=0.9
+    )
+    source = latex.tables(many, "balanced_accuracy", outline, view).decode()
+    (tmp_path / "t.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{source}\end{{document}}"
+    )
+    log = subprocess.check_output(["pdflatex", "-interaction=nonstopmode", "t"], cwd=tmp_path, text=True)
+    assert (
+        source.count("raggedright") == 100 + source.count("toprule")
+        and "Overfull" not in log
+        and "too large" not in log
+    )
+
+
+def test_the_methods_say_when_lesions_are_unknown(lab, found, tmp_path):
+    cells, outline, view = found
+    bare = import_folder(lab, put(tmp_path, "a/1.png", "b/1.png"))
+    assert "2 images have no lesion id" in report.methods(cells, outline, bare)
+    assert "no lesion id" not in report.methods(cells, outline, view)
 
 
 def test_names_stay_text_in_pages_and_charts():

@@ -15,7 +15,7 @@ from core.imaging.prepare import STEPS
 from core.keys import digest
 from core.learning.classifiers import CLASSIFIERS
 from core.learning.metrics import METRICS, REPLICATES
-from core.study import studyfile
+from core.study import papers, studyfile
 from core.study.plan import Outline
 from core.study.spec import Study
 from lesionlab import __version__
@@ -25,14 +25,20 @@ from service.export import figures, tables
 _LIBRARIES = ("numpy", "scipy", "numba", "cv2", "PIL", "sklearn", "xgboost", "imblearn", "torch", "transformers")
 _BALANCES = {"weights": "class weights", "smote": "SMOTE", "none": "no correction"}
 _STYLE = (
-    "body{font:15px/1.5 system-ui;max-width:62rem;margin:2rem auto;padding:0 1rem}table{border-collapse:collapse}"
+    "body{font:14px/1.5 system-ui;max-width:72rem;margin:2rem auto;padding:0 1rem}table{border-collapse:collapse}"
     "td,th{padding:.2rem .7rem;border-bottom:1px solid "
-    "#ccc;text-align:left}pre{background:#f4f4f4;padding:1rem}img{max-width:100%}"
+    "#ccc;text-align:left}td+td{white-space:nowrap}td:first-child{min-width:15rem}pre{background:#f4f4f4;padding:1rem}img{max-width:100%}"
 )
 
 
 def _listed(values: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(values))
+
+
+def _size(size: str, square: bool) -> str:
+    if size == "native":
+        return "their own size"
+    return f"{size} × {size} pixels" if square else f"{size} pixels on the longer side"
 
 
 def methods(cells: pd.DataFrame, outline: Outline, dataset: Dataset) -> str:
@@ -48,7 +54,8 @@ def methods(cells: pd.DataFrame, outline: Outline, dataset: Dataset) -> str:
             f"We used {len(dataset.y):,} {'synthetic ' * dataset.record.synthetic}images of {dataset.record.name}: "
             f"{classes}."
         ),
-        f"The working size was {_listed(cells['size'])}" + (f", with {steps}." if steps else "."),
+        f"Images were used at {_listed(map(_size, cells['size'], cells['square']))}"
+        + (f", with {steps}." if steps else "."),
         f"The descriptors were {_listed(map(descriptors.title, cells['descriptor']))}"
         + (f", in {spaces}." if (spaces := _listed(map(color.title, filter(None, cells["color_space"])))) else "."),
         (
@@ -109,6 +116,10 @@ def html(
         *(
             f'<p><img alt="The scores as a chart" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
             for svg in drawn
+        ),
+        *(
+            f"<h2>Why do these figures differ from the paper's?</h2><p>{escape(papers.GAPS[paper])}</p>"
+            for paper in sorted(set(cells["paper_name"]) & set(papers.GAPS))
         ),
         f"<h2>Methods</h2><p>{escape(methods(cells, outline, dataset))}</p><h2>Provenance</h2>",
         *(f"<p><b>{name}:</b> {escape(text)}</p>" for name, text in provenance.items() if text),

@@ -1,7 +1,6 @@
-"""Tables as CSV, Excel and LaTeX. Users' text stays text in each."""
+"""Tables as CSV and Excel, and for print. Users' text stays text in each."""
 
 import io
-import re
 
 import numpy as np
 import pandas as pd
@@ -10,21 +9,9 @@ from core.datasets.dataset import Dataset
 from core.learning.metrics import METRICS, Predictions
 from core.study.blocks import blocks_of, features_of
 from core.study.jobs import Job
-from core.study.plan import Outline
 from core.study.spec import Recipe
 from service.lab import Lab
 from service.results import FIELDS, with_intervals
-
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "·": r"$\cdot$",
-    "→": r"$\to$",
-}
 
 
 def scores(cells: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
@@ -98,27 +85,3 @@ def for_print(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     if cells["paper"].notna().any():
         columns["Paper's accuracy"] = text("paper")
     return pd.DataFrame(columns | {"Against the top": cells["verdict"]})
-
-
-def _latex(text: str) -> str:
-    return re.sub(r"[\\~^<>|·→&%$#_{}]", lambda found: _LATEX.get(found[0], "\\" + found[0]), text).replace("–", "--")
-
-
-def to_latex(cells: pd.DataFrame, metric: str, outline: Outline, dataset: Dataset) -> bytes:
-    table = for_print(cells[cells["error"] == ""], metric)
-    header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in [table.columns, *table.to_numpy()])
-    caption = (
-        f"Scores in percent on {dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority "
-        f"baseline: {outline.baseline:.1%}."
-    )
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{_latex(caption)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (table.shape[1] - 2)}l}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join([*lines, ""]).encode()

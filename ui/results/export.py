@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from core.study import studyfile
-from service.export import figures, report, tables
+from service.export import figures, latex, report, tables
 from ui.results.scope import Board
 from ui.server import lab
 
@@ -40,7 +40,7 @@ def show(board: Board) -> None:
         {
             "CSV": ("results.csv", lambda: tables.to_csv(tables.scores(cells, source))),
             "Excel": ("results.xlsx", lambda: tables.to_excel(tables.scores(cells, source))),
-            "LaTeX": ("results.tex", lambda: tables.to_latex(cells, metric, outline, source)),
+            "LaTeX": ("results.tex", lambda: latex.tables(cells, metric, outline, source)),
         },
     )
     for title, draw in {"Leaderboard figure": figures.leaderboard, "Color space figure": figures.color_spaces}.items():
