@@ -14,7 +14,7 @@ from xgboost import XGBClassifier
 
 from core.learning import classifiers
 from core.learning.classifiers.base import Classifier
-from core.learning.oversampling import smote, smote_shares
+from core.learning.oversampling import smote
 from core.learning.pipeline import Learner, class_weights, rankings
 from core.learning.scaling import Scaler, Span, normalise
 from core.learning.selection import rank_features
@@ -100,14 +100,13 @@ def test_smote_adapts_to_small_classes():
     assert np.bincount(smote(blobs(0, 13)[0], y, 0)[1]).tolist() == [10, 10, 1]
 
 
-@given(st.integers(0, 1000), st.lists(st.integers(1, 30), min_size=2, max_size=4))
-def test_smote_shares_blend_the_real_rows_into_smotes_rows(seed, counts):
+@given(st.integers(0, 1000), st.lists(st.integers(6, 30), min_size=2, max_size=4))
+def test_smote_gives_imbalanced_learns_rows(seed, counts):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.repeat(np.arange(len(counts)), counts))
-    x = rng.normal(size=(len(y), 5)).astype(np.float32)
-    (rows, labels), (shares, same) = smote(x, y, seed), smote_shares(x, y, seed)
-    assert labels.tolist() == same.tolist()
-    np.testing.assert_allclose(shares @ x, rows, atol=1e-5)
+    x = rng.poisson(3, (len(y), 100)).astype(np.float32)
+    for ours, theirs in zip(smote(x, y, seed), SMOTE(random_state=seed).fit_resample(x, y)):
+        np.testing.assert_array_equal(ours, theirs)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])

@@ -35,7 +35,8 @@ class Svm(DotProducts):
 
     def fit_oversampled(self, x: np.ndarray, y: np.ndarray) -> Self:
         """A blend's dot products are blends of the real rows', so only those are computed from the features."""
-        return self._fit(x, *smote_shares(x, y, self.seed), None)
+        shares, labels = smote_shares(x, y, self.seed)
+        return self._fit(x, shares.astype(x.dtype), labels, None)
 
     def _class(self, x: np.ndarray, shares: sparse.csr_array | None, rows: np.ndarray) -> _Class:
         real = rows[rows < len(x)]  # the real rows come first

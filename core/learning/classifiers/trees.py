@@ -2,13 +2,17 @@
 
 import json
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from core.jit import kernel
 from core.learning.calibration import margins
 from core.learning.classifiers.base import Classifier, two_sided
+from core.learning.oversampling import smote
+
+if TYPE_CHECKING:
+    from xgboost import QuantileDMatrix
 
 
 @kernel
@@ -64,15 +68,26 @@ class Boosted(_Trees):
     max_bin: int = 256
 
     def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        return self._boost(self._binned(x, y, sample_weight), x[:1])
+
+    def fit_oversampled(self, x: np.ndarray, y: np.ndarray) -> Self:
+        """SMOTE's rows are freed once they are binned, before the long part begins."""
+        return self._boost(self._binned(*smote(x, y, self.seed), None), x[:1])
+
+    def _binned(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None) -> "QuantileDMatrix":
+        from xgboost import QuantileDMatrix
+
+        cuts = QuantileDMatrix(_order_statistics(x, 8 * self.max_bin), max_bin=self.max_bin)
+        return QuantileDMatrix(x, y, weight=sample_weight, max_bin=self.max_bin, ref=cuts)
+
+    def _boost(self, data: "QuantileDMatrix", any_row: np.ndarray) -> Self:
         import xgboost
 
-        classes = int(y.max()) + 1
+        classes = int(data.get_label().max()) + 1
         goal = (
             {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
         )
         settings = {"max_depth": self.max_depth, "eta": self.learning_rate, "max_bin": self.max_bin, "seed": self.seed}
-        cuts = xgboost.QuantileDMatrix(_order_statistics(x, 8 * self.max_bin), max_bin=self.max_bin)
-        data = xgboost.QuantileDMatrix(x, y, weight=sample_weight, max_bin=self.max_bin, ref=cuts)
         booster = xgboost.train(goal | settings, data, self.n_estimators)
         model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         outputs, trees = np.eye(classes if classes > 2 else 1), []
@@ -82,7 +97,7 @@ class Boosted(_Trees):
             links = tree["split_indices"], tree["left_children"], tree["right_children"]
             trees.append((*links, limits, np.outer(numbers, outputs[output])))
         self._keep(trees)
-        self.intercept_ = booster.inplace_predict(x[:1], predict_type="margin").ravel() - self._totals(x[:1])[0]
+        self.intercept_ = booster.inplace_predict(any_row, predict_type="margin").ravel() - self._totals(any_row)[0]
         return self
 
     def decision_function(self, x: np.ndarray) -> np.ndarray:
