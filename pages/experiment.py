@@ -26,7 +26,8 @@ def load_file() -> None:
 st.title("Experiment")
 dataset = shell.dataset()
 if "cloned" in state:
-    study_form.fill(state.pop("cloned"))
+    study_form.fill(state.cloned.study)
+    external.fill(dataset, state.pop("cloned").external)
     state.preset = None
 elif "study paper" not in state:
     state.preset = DEFAULT
@@ -56,7 +57,7 @@ notice.caption(
 )
 
 study = study_form.form(dataset)
-with st.expander("External validation", icon=":material/travel_explore:"):
+with st.expander("External validation", bool(state.get(external.KEY)), icon=":material/travel_explore:"):
     second = external.choose(dataset)
 if isinstance(study, UserError):
     notice.warning(plain(study), icon=":material/edit:")

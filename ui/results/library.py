@@ -25,7 +25,7 @@ def _card(row: StudyRow) -> None:
                 lab().studies.describe(row.id, name.strip() or row.name, note)
                 st.rerun()
             if st.form_submit_button("Clone", icon=":material/content_copy:", help="Open it on the Experiment page."):
-                st.session_state.cloned = row.request.study
+                st.session_state.cloned = row.request
                 shell.go("experiment")
             if st.form_submit_button(
                 "Run again", icon=":material/replay:", help="Computes only missing and failed cells."

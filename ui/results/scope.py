@@ -157,7 +157,7 @@ def choose() -> View:
             "Study",
             {ALL: "All studies"} | {row.id: f"{row.name} · {row.started:%b %d %H:%M}" for row in rows},
             "study",
-            width=250,
+            width=240,
         )
         cells, plan = View(name, study, "", "").cells(), ""
         if cells["plan"].nunique() > 1:
@@ -167,12 +167,12 @@ def choose() -> View:
                 for key in cells["plan"].unique()
             }
             plan = shell.url_choice(
-                "Folds", titles, "folds", "Only cells on the same images, labels and folds are ranked together.", 250
+                "Folds", titles, "folds", "Only cells on the same images, labels and folds are ranked together.", 230
             )
             cells = cells[cells["plan"] == plan]
         about = "\n".join(f"- **{title}**: {text}" for title, text in METRICS.values())
-        metric = shell.url_choice("Metric", {key: title for key, (title, _) in METRICS.items()}, "metric", about, 180)
+        metric = shell.url_choice("Metric", {key: title for key, (title, _) in METRICS.items()}, "metric", about, 175)
         fields = varying(cells)
         orders = {"": "Score", "seconds": "Time"} | {field: field_title(field) for field in fields}
-        order = shell.url_choice("Sort by", orders, "sort", width=140)
+        order = shell.url_choice("Sort by", orders, "sort", width=135)
         return View(name, study, plan, metric, _filters(fields), order)
