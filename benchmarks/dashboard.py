@@ -50,6 +50,14 @@ WATCH = """() => { window.took = new Promise(done => {
     setTimeout(() => done(30000), 30000);
 }) }"""
 RESULTS_TABS = ("Charts", "Cell", "What if", "Compare", "Export", "Studies", "Leaderboard")
+INTERACTIONS = (
+    "tab: Charts", "radio: Score against time", "radio: Pivot", "box: Rows: Size", "box: Rows: Classifier",
+    "tab: Cell", "box: Cell: HSV · MBC", "radio: By class", "radio: By metadata", "radio: Curves", "radio: Recipe",
+    "tab: What if", "box: From: Gray · LDN", "tab: Compare", "box: Against: Lab · LBP", "radio: Two settings",
+    "box: Setting: Balance", "box: Setting: Color space", "tab: Leakage audit", "tab: Export", "tab: Studies",
+    "tab: Leaderboard", "box: Metric: AUC", "box: Metric: F1", "box: Sort by: Descriptor", "box: Sort by: Score",
+    "box: Study: 190 smote", "box: Study: All studies",
+)  # fmt: skip
 
 
 def click(page: Page, name: str, role: str = "tab") -> float:
@@ -146,6 +154,22 @@ def clicks(browser: Browser, name: str) -> None:
         models.delete(lab, model)
 
 
+def pick(page: Page, label: str, option: str) -> float:
+    page.get_by_role("combobox", name=label).last.click()
+    page.keyboard.press("Control+a")
+    page.keyboard.type(option)
+    return click(page, option, "option")
+
+
+def every_interaction(page: Page) -> dict[str, float]:
+    times = {}
+    for step in INTERACTIONS:
+        kind, name, *option = step.split(": ")
+        times[step] = pick(page, name, *option) if option else click(page, name, kind)
+    page.get_by_role("button", name="Filters").click()
+    return times | {"filter": pick(page, "Classifier", "xgboost")}
+
+
 def cells(browser: Browser) -> None:
     """Store 2,000 cells on one set of folds, with random scores in place of fits."""
     with tempfile.TemporaryDirectory() as home:
@@ -186,20 +210,12 @@ def cells(browser: Browser) -> None:
                     )
                 lab.studies.end(each.name, "done")
         with server(home) as url:
-            page = opened(browser, f"{url}/results")
-            page.wait_for_timeout(6000)
             for visit in ("first", "again"):
-                print(visit, {tab: click(page, tab) for tab in RESULTS_TABS})
-            for label, option in (
-                ("Metric", "AUC"),
-                ("Metric", "F1"),
-                ("Study", "190 smote"),
-                ("Study", "All studies"),
-            ):
-                page.get_by_role("combobox", name=label).click()
-                page.keyboard.press("Control+a")
-                page.keyboard.type(option)
-                print(label, option, click(page, option, "option"))
+                page = opened(browser, f"{url}/results")
+                page.wait_for_timeout(15_000)  # the server warms its workers
+                times = every_interaction(page)
+                page.close()
+                print(visit, times, f"{len(times)} interactions, the slowest {max(times.values())} s", flush=True)
 
 
 def crowd(browser: Browser, name: str) -> None:

@@ -58,7 +58,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     sub = study_command("audit", "studies.audit", "Score a one-cell study honestly and with each kind of leak")
     sub.add_argument(
-        "--only", nargs="+", default=[], choices=["honest", "smote-first", "selection-first", "ignore-lesions"]
+        "--only",
+        nargs="+",
+        default=[],
+        choices=["honest", "smote-first", "selection-after", "selection-first", "ignore-lesions"],
     )
     sub.add_argument("--no-controls", action="store_true", help="skip the shuffled-label controls")
     sub = study_command("train", "models.train", "Choose a study's best cell by CV and save it as a model")

@@ -45,6 +45,14 @@ def on_average(lab: Lab, pairs: pd.DataFrame, values: int, outline: Outline, met
     return test._replace(p=min(test.p * values * (values - 1) / 2, 1))
 
 
+def distinctive(labels: Sequence[str]) -> list[str]:
+    """Drop the parts that all labels share, unless that would leave one empty."""
+    parts = [label.split(" · ") for label in labels]
+    shared = set(parts[0]).intersection(*parts)
+    short = [" · ".join(part for part in own if part not in shared) for own in parts]
+    return short if all(short) else list(labels)
+
+
 def in_words(base: str, other: str, difference: Difference) -> str:
     figures = (
         f"{100 * difference.value:+.1f} points, 95% interval {100 * difference.low:+.1f} to "

@@ -14,7 +14,7 @@ from core.keys import digest
 from core.study import costs
 from core.study.blocks import blocks_of
 from core.study.jobs import Job
-from core.study.leakage import PROTOCOLS, leaky_scores, report
+from core.study.leakage import PROTOCOLS, leaky_scores, report, under
 from core.study.plan import make_plan
 from core.study.runner import cell_key
 from core.study.spec import Protocol, Recipe
@@ -61,7 +61,7 @@ class Audit:
         for variant in [variant for variant in self.keys if not self._report(variant)]:
             try:
                 pending[variant] = costs.fit_cost(
-                    oversampled if variant.protocol == "smote-first" else self.recipe, counts
+                    oversampled if variant.protocol == "smote-first" else under(variant.protocol, self.recipe), counts
                 )
             except UserError as error:
                 refused[PROTOCOLS[variant.protocol][0]] = error

@@ -125,6 +125,17 @@ def rank(lab: Lab, cells: pd.DataFrame, outline: Outline, metric: str = "balance
     return Ranking(cells, statistics.flattery(replicates))
 
 
+def frontier(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Keep the cells that score higher than every quicker one, the quickest first."""
+    timed = cells.sort_values(["seconds", metric], ascending=[True, False])
+    return timed[~timed[metric].cummax().duplicated()]
+
+
+def spread(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Keep at most so many rows, evenly spaced from the first to the last."""
+    return rows.iloc[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+
+
 def best_by_space(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Keep the best cell of each color space and descriptor, in the registry's order, with titles for both."""
     best = (

@@ -8,6 +8,7 @@ from support import import_folder, put, run, study
 from core.datasets.derive import suggest_external
 from core.study import costs
 from core.study.jobs import Job
+from core.study.leakage import leaky_scores
 from service import comparisons, leakage, results
 
 
@@ -20,6 +21,17 @@ def noise(lab, tmp_path):
 def test_numbers_are_sorted_by_value_and_ties_keep_their_order():
     cells = pd.DataFrame({"size": ["native", "128", "64", "128", "(28, 28)"]})
     assert results.ordered(cells, "size").index.tolist() == [2, 1, 3, 4, 0]
+
+
+def test_the_frontier_holds_the_cells_that_beat_every_quicker_one():
+    cells = pd.DataFrame({"seconds": [3, 1, 2, 4, 1, 5], "auc": [0.8, 0.6, 0.65, 0.8, 0.7, 0.9]})
+    assert results.frontier(cells, "auc").index.tolist() == [4, 0, 5]
+    assert results.spread(cells, 2).index.tolist() == [0, 5] and results.spread(cells, 9).equals(cells)
+
+
+def test_a_verdict_names_what_differs():
+    assert comparisons.distinctive(["HSV · LBP · SVM", "Lab · LBP · SVM"]) == ["HSV", "Lab"]
+    assert comparisons.distinctive(["HSV · LBP", "HSV · LBP · hair"]) == ["HSV · LBP", "HSV · LBP · hair"]
 
 
 def test_two_settings_are_compared_over_the_cells_that_differ_in_them_alone(lab, dataset):
@@ -53,9 +65,16 @@ def test_the_audit_exposes_smote_before_the_split_and_makes_no_cell(lab, noise):
     [recipe] = study("rgb", "lbp").resolved(64).recipes()
     rows = leakage.frame(leakage.Audit(lab, noise, recipe).run(Job())).set_index(["protocol", "shuffled"])
     scores = rows["balanced_accuracy"]
-    assert len(scores) == 8 and scores["smote-first", True] > 0.95 and scores["honest", False] < 0.7
+    assert len(scores) == 10 and scores["smote-first", True] > 0.95 and scores["honest", False] < 0.7
     assert rows["accuracy"].between(rows["accuracy_low"], rows["accuracy_high"]).all()
     assert results.table(lab, noise.record.name).empty
+
+
+def test_selection_before_the_split_beats_its_honest_twin_on_noise():
+    [recipe], rng = study("rgb", "lbp", "logistic").resolved(64).recipes(), np.random.default_rng(0)
+    data = recipe, list(rng.random((3, 200, 256))), np.arange(200) % 2, np.arange(200)
+    first, after = (leaky_scores(*data, name, False)["accuracy"] for name in ("selection-first", "selection-after"))
+    assert first > 0.8 and after < 0.65
 
 
 def test_the_audits_honest_score_is_the_hold_out_cells(lab, dataset):
@@ -69,7 +88,12 @@ def test_the_audits_honest_score_is_the_hold_out_cells(lab, dataset):
 def test_the_audit_runs_the_protocols_that_fit_and_names_the_one_that_does_not(lab, noise, monkeypatch):
     monkeypatch.setattr(costs, "MAX_KERNEL_ROWS", 150)
     audit = leakage.Audit(lab, noise, study().resolved(64).recipes()[0], controls=False)
-    assert [row["protocol"] for row in audit.run(Job())] == ["honest", "selection-first", "ignore-lesions"]
+    assert [row["protocol"] for row in audit.run(Job())] == [
+        "honest",
+        "selection-after",
+        "selection-first",
+        "ignore-lesions",
+    ]
     pending, refused = audit.remaining()
     assert not pending and refused.startswith("SMOTE before the split is left out.") and "216 rows" in refused
 

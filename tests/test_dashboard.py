@@ -87,7 +87,7 @@ def test_one_click_gives_a_result_and_every_tab_shows_it(page, url):
         press(page, tab, "tab")
         expect(page.get_by_text(text).first).to_be_visible()
     press(page, "Run the audit")
-    expect(page.locator(".barlayer .point")).to_have_count(8)
+    expect(page.locator(".barlayer .point")).to_have_count(10)
     for tab, parts in {
         "Charts": ["Score against time", "Pivot"],
         "Cell": ["By class", "By metadata", "Recipe"],

@@ -21,7 +21,7 @@ class Fitted(NamedTuple):
     scores: np.ndarray
     kept: int
     curve: list[float]
-    seconds: float
+    seconds: float  # of all cores together
 
 
 def learner_for(recipe: Recipe, classes: int) -> "Learner":
@@ -65,8 +65,8 @@ def fit_folds(
     fitted = []
     with lean():
         for (train, test), ranking in zip(folds, ranks):
-            learner, start = learner_for(recipe, int(y.max()) + 1), time.perf_counter()
+            learner, start = learner_for(recipe, int(y.max()) + 1), time.process_time()
             learner.fit(matrix(recipe, [block[train] for block in blocks]), y[train], groups[train], ranking)
             scores = learner.decision_function(matrix(recipe, [block[test] for block in blocks]))
-            fitted.append(Fitted(scores, len(learner.columns_), learner.curve, time.perf_counter() - start))
+            fitted.append(Fitted(scores, len(learner.columns_), learner.curve, time.process_time() - start))
     return fitted

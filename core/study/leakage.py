@@ -5,18 +5,33 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from core.errors import UserError
 from core.learning.breakdown import Outcomes
+from core.learning.classifiers import kind_of
 from core.learning.splits import holdout
 from core.study.fitting import lean, learner_for, matrix
 from core.study.spec import Recipe
 
+_KEEP = 20
 PROTOCOLS = {
     "honest": ("Honest", "Split by lesion first. Every fitted step sees training rows only."),
     "smote-first": ("SMOTE before the split", "Synthetic rows made from training rows land in the test set."),
-    "selection-first": ("Selection before the split", "RFE picks the features with the test labels in view."),
+    "selection-after": (
+        "Honest selection",
+        f"RFE keeps {_KEEP} features, or the recipe's number, by training rows only.",
+    ),
+    "selection-first": ("Selection before the split", "The same RFE, with the test labels in view."),
     "ignore-lesions": ("A split that ignores lesions", "Other photos of a test lesion are in the training part."),
 }
-_KEEP = 20
+
+
+def under(protocol: str, recipe: Recipe) -> Recipe:
+    """The recipe that a protocol fits: with RFE for the two that are about selection."""
+    if not protocol.startswith("selection"):
+        return recipe
+    if kind_of(recipe.classifier).network:
+        raise UserError("A network reads pixels and selects no features.")
+    return replace(recipe, selection="rfe", learning=replace(recipe.learning, keep=recipe.learning.keep or _KEEP))
 
 
 def report(outcomes: Outcomes) -> dict[str, float]:
@@ -32,25 +47,24 @@ def leaky_scores(
     from core.learning.oversampling import smote
     from core.learning.pipeline import rankings
 
-    seed, x = recipe.learning.seed, matrix(recipe, blocks)
+    recipe = under(protocol, recipe)
+    learning, x = recipe.learning, matrix(recipe, blocks)
     if shuffled:
         _, first, lesion = np.unique(groups, return_index=True, return_inverse=True)
-        y = np.random.default_rng(seed).permutation(y[first])[lesion]
+        y = np.random.default_rng(learning.seed).permutation(y[first])[lesion]
     with lean():
         ranks = None
         if protocol == "smote-first":
-            x, y = smote(x, y, seed)
+            x, y = smote(x, y, learning.seed)
         if protocol in ("smote-first", "ignore-lesions"):
             groups = np.arange(len(y))
-        train, test = holdout(y, groups, 0.2, (seed, 0))
+        train, test = holdout(y, groups, 0.2, (learning.seed, 0))
         if protocol == "selection-first":
-            learning = replace(recipe.learning, keep=recipe.learning.keep or _KEEP)
-            recipe = replace(recipe, selection="rfe", learning=learning)
             ranks = np.repeat(
                 rankings(x, y, groups, replace(learning, trials=0, threshold="default")), learning.inner_folds + 1, 0
             )
         elif recipe.selection:
-            ranks = rankings(x[train], y[train], groups[train], recipe.learning)
+            ranks = rankings(x[train], y[train], groups[train], learning)
         x, held_out = x[train], x[test]
         learner = learner_for(recipe, int(y.max()) + 1).fit(x, y[train], groups[train], ranks)
         predicted = learner.decision_function(held_out).argmax(1)

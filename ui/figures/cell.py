@@ -21,13 +21,16 @@ _DIAGONAL = {
 }
 
 
-def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
-    """Shade each row by its shares. A heatmap cannot be clicked, so markers carry the counts."""
+def confusion(counts: np.ndarray, classes: Sequence[str], chosen: tuple[int, int] | None) -> go.Figure:
+    """Shade each row by its shares, and frame the chosen count. A heatmap cannot be clicked, so markers lie over it."""
     k, shares = len(classes), counts / counts.sum(1, keepdims=True).clip(1)
     true, predicted = np.divmod(np.arange(k * k), k)
     shade = {
         "type": "heatmap",
         "z": shares,
+        "text": (texts := [[f"{count:,}" for count in row] for row in counts]),
+        "texttemplate": "%{text}",
+        "textfont": {"size": 15},
         "zmin": 0,
         "zmax": 1,
         "colorscale": [[0, "#EAF3F9"], [1, palette.BLUE]],
@@ -38,13 +41,11 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
     }
     markers = {
         "type": "scatter",
-        "mode": "markers+text",
+        "mode": "markers",
         "x": predicted.tolist(),
         "y": true.tolist(),
-        "text": [f"{count:,}" for count in counts.ravel()],
-        "textfont": {"color": np.where(shares.ravel() > 0.55, "white", "black").tolist(), "size": 15},
+        "text": np.ravel(texts).tolist(),
         "marker": {"symbol": "square", "size": 220 / k, "color": "rgba(0,0,0,0)"},
-        "selected": {"textfont": {"color": palette.RED}},
         "hovertemplate": "Click to see these %{text} images<extra></extra>",
     }
     ticks = {
@@ -54,12 +55,24 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
         "zeroline": False,
         "fixedrange": True,
     }
+    frames = [
+        {
+            "type": "rect",
+            "x0": x - 0.48,
+            "x1": x + 0.48,
+            "y0": y - 0.48,
+            "y1": y + 0.48,
+            "line": {"color": palette.ORANGE, "width": 3},
+        }
+        for y, x in filter(None, [chosen])
+    ]
     return figure(
         [shade, markers],
         axis("Predicted", range=[-0.5, k - 0.5], **ticks),
         axis("True", range=[k - 0.5, -0.5], **ticks),
         showlegend=False,
         clickmode="event+select",
+        shapes=frames,
     )
 
 

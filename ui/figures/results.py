@@ -52,7 +52,16 @@ def space_bars(cells: pd.DataFrame, metric: str, baseline: float | None) -> go.F
     return figure(traces, CATEGORIES, share_axis(METRICS[metric][0], range=[0, 1]), shapes=shapes, showlegend=True)
 
 
-def score_against_time(cells: pd.DataFrame, metric: str) -> go.Figure:
+def score_against_time(cells: pd.DataFrame, frontier: pd.DataFrame, metric: str) -> go.Figure:
+    line = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": frontier["seconds"].to_numpy(),
+        "y": frontier[metric].to_numpy(),
+        "line": {"color": palette.GRAY, "width": 1, "shape": "hv"},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
     traces = [
         {
             "type": "scatter",
@@ -64,10 +73,10 @@ def score_against_time(cells: pd.DataFrame, metric: str) -> go.Figure:
             "hovertemplate": "%{text}<br>%{y:.1%} in %{x:.2f} s<extra></extra>",
             "marker": {"color": palette.of_space(space), "size": 10},
         }
-        for space, rows in cells.dropna(subset=metric).groupby("color_space")
+        for space, rows in cells.groupby("color_space")
     ]
     return figure(
-        traces,
+        [line, *traces],
         axis("Seconds of one core: fitting, plus an estimate for describing", type="log"),
         share_axis(METRICS[metric][0]),
     )

@@ -1,6 +1,5 @@
 """Paired comparisons: of two cells, and of two values of a setting over all the cells that differ in it alone."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -36,6 +35,7 @@ def against(board: Board, base: pd.Series, others: pd.DataFrame) -> None:
     tests = comparisons.differences(lab(), [base["key"]], others["key"].tolist(), board.outline, board.metric)
     scored = [f"{label} · {percent(score)}" for label, score in zip(labels, others[board.metric])]
     _chart(board, tests, scored, others["color_space"].tolist())
+    name, *labels = comparisons.distinctive([name, *labels])
     for label, test in zip(labels, tests):
         _verdict(name, label, test)
     st.caption(f"{_PAIRED} p is corrected for the comparisons shown (Holm); each interval stands alone.")
@@ -79,7 +79,7 @@ def _settings(board: Board, fields: dict[str, list[str]]) -> None:
         )
     )
     if len(pairs) > _PAIRS_DRAWN:
-        pairs = pairs.iloc[np.linspace(0, len(pairs) - 1, _PAIRS_DRAWN).astype(int)]
+        pairs = results.spread(pairs, _PAIRS_DRAWN)
         st.caption(f"The chart shows {_PAIRS_DRAWN} of them, spread from the best to the worst.")
     tests = comparisons.differences(lab(), pairs["twin"], pairs["key"], board.outline, board.metric)
     _chart(board, [mean, *tests], ["Mean of all", *pairs["label"]], ["gray", *pairs["color_space"]])

@@ -19,6 +19,7 @@ from ui.text import plain
 def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
     classes, y, predicted = dataset.classes, dataset.y[predictions.row], predictions.predicted
     counts, (left, right) = metrics.confusion_matrix(y, predicted, len(classes)), st.columns(2)
+    pair = {f"{i}-{j}": (i, j) for i, j in np.ndindex(counts.shape)}.get(st.query_params.get("pair", ""))
 
     def select() -> None:
         points = st.session_state[f"confusion {key}"].selection.points
@@ -30,15 +31,14 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
         help="Click a count to see its images. With repeats, an image counts each time that it is tested.",
     )
     left.plotly_chart(
-        figures.confusion(counts, classes),
+        figures.confusion(counts, classes, pair),
         key=f"confusion {key}",
         on_select=select,
         selection_mode="points",
         config={"displayModeBar": False},
         alt="True against predicted classes",
     )
-    pairs = {f"{i}-{j}": (i, j) for i, j in np.ndindex(counts.shape)}
-    if pair := pairs.get(st.query_params.get("pair", "")):
+    if pair:
         title, chosen = (
             f"True {classes[pair[0]]}, predicted {classes[pair[1]]}",
             (y == pair[0]) & (predicted == pair[1]),
