@@ -67,6 +67,8 @@ def test_the_live_demo(page, url, browser):
         second.get_by_test_id("stMetricValue").all_inner_texts()
         == page.get_by_test_id("stMetricValue").all_inner_texts()
     )
+    press(second, "All errors")
+    expect(second.get_by_role("heading", name="The most confident errors")).to_be_visible()
     press(second, "Export", "tab")
     assert download(second, "CSV").decode().count("demo (synthetic)") == 3
     assert b"<h2>Methods</h2>" in download(second, "HTML")

@@ -20,9 +20,10 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
     classes, y, predicted = dataset.classes, dataset.y[predictions.row], predictions.predicted
     counts, (left, right) = metrics.confusion_matrix(y, predicted, len(classes)), st.columns(2)
     pair = {f"{i}-{j}": (i, j) for i, j in np.ndindex(counts.shape)}.get(st.query_params.get("pair", ""))
+    chart = f"confusion {key} {pair}"  # a fresh chart forgets its selection, so any count can be clicked next
 
     def select() -> None:
-        points = st.session_state[f"confusion {key}"].selection.points
+        points = st.session_state[chart].selection.points
         st.query_params["pair"] = f"{points[0]['y']}-{points[0]['x']}" if points else ""
 
     left.subheader(
@@ -32,7 +33,7 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
     )
     left.plotly_chart(
         figures.confusion(counts, classes, pair),
-        key=f"confusion {key}",
+        key=chart,
         on_select=select,
         selection_mode="points",
         config={"displayModeBar": False},
@@ -50,7 +51,12 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
     entries = entries[~pd.Index(predictions.row[entries]).duplicated()]
     captions = [f"{classes[y[i]]} → {classes[predicted[i]]}" for i in entries]
     with right:
-        st.subheader(plain(title), anchor=False)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.subheader(plain(title), anchor=False, width="content")
+            if pair:
+                st.button(
+                    "All errors", icon=":material/close:", type="tertiary", on_click=st.query_params.pop, args=["pair"]
+                )
         gallery.show(dataset, predictions.row[entries], f"errors {key} {pair}", captions, 6)
 
 
