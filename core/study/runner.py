@@ -25,7 +25,7 @@ from core.study.plan import Plan
 from core.study.spec import Recipe
 from core.study.workers import CORES, Workers
 
-VERSION = 1  # raise it when learning or scoring changes any number
+VERSION = 1  # raise it when learning or scoring changes any number by more than rounding
 _TASK_SECONDS = 1.0
 
 

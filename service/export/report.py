@@ -26,8 +26,8 @@ _LIBRARIES = ("numpy", "scipy", "numba", "cv2", "PIL", "sklearn", "xgboost", "im
 _BALANCES = {"weights": "class weights", "smote": "SMOTE", "none": "no correction"}
 _STYLE = (
     "body{font:14px/1.5 system-ui;max-width:72rem;margin:2rem auto;padding:0 1rem}table{border-collapse:collapse}"
-    "td,th{padding:.2rem .7rem;border-bottom:1px solid "
-    "#ccc;text-align:left}td+td{white-space:nowrap}td:first-child{min-width:15rem}pre{background:#f4f4f4;padding:1rem}img{max-width:100%}"
+    "td,th{padding:.2rem .7rem;border-bottom:1px solid #ccc;text-align:left}td+td{white-space:nowrap}"
+    "td:first-child{min-width:15rem}pre{background:#f4f4f4;padding:1rem}img{max-width:100%}"
 )
 
 
