@@ -80,6 +80,6 @@ class Job:
     @property
     def status(self) -> str:
         elapsed = time.monotonic() - self.started
-        if not 0 < self.fraction < 1 or elapsed < 2:
+        if not 0.02 < self.fraction < 1 or elapsed < 2:  # any sooner, the estimate is wild
             return self.text
         return f"{self.text} · about {duration(elapsed * (1 / self.fraction - 1))} left"

@@ -106,7 +106,8 @@ def html(
         ),
         f"<h1>Results on {escape(dataset.title)}</h1>",
         (
-            f"<p>Compared by {METRICS[metric][0].lower()}, in percent. Always naming the largest class gives "
+            f"<p>{METRICS[metric][0]} decides the top cell. Scores are in percent. Always naming the largest "
+            "class gives "
             f"{outline.baseline:.1%} accuracy. "
         ),
         f"As the best of {scored} cells, the top score flatters itself by about {100 * flattery:.1f} points."

@@ -93,7 +93,7 @@ def differences(rows: pd.DataFrame, metric: str) -> go.Figure:
         "hovertemplate": "%{y}: %{x:+.1f} points<extra></extra>",
         "marker": {"size": 12, "color": list(map(palette.of_space, rows["color_space"]))},
     }
-    title = f"Difference in {METRICS[metric][0].lower()}, in points"
+    title = f"{METRICS[metric][0]}: the difference, in points"
     return figure([trace], axis(title), DOWNWARDS, 110 + 36 * len(rows), shapes=[guide("x", 0)])
 
 

@@ -67,16 +67,13 @@ def _settings(board: Board, fields: dict[str, list[str]]) -> None:
     if pairs.empty:
         st.info("No two cells differ in this alone. The What if tab makes such a pair.", icon=":material/lightbulb:")
         return
-    mean = comparisons.on_average(lab(), pairs, len(titles), board.outline, board.metric)
+    values = len(titles) - ("" in titles)  # a descriptor with its own channels has no color space to compare
+    mean = comparisons.on_average(lab(), pairs, values, board.outline, board.metric)
     _verdict(titles[second], titles[first], mean)
     ahead = (pairs[board.metric].to_numpy() > board.done.loc[pairs["twin"], board.metric].to_numpy()).sum()
     st.caption(
-        plain(
-            f"That is the mean over the recipes that ran with both. {titles[first]} is ahead in {ahead:,} of "
-            f"{len(pairs):,}. {_PAIRED}"
-            + f" p is corrected for all pairs of the {len(titles)} values."
-            * (len(titles) > 2)
-        )
+        f"That is the mean over the recipes that ran with both. {plain(titles[first])} is ahead in {ahead:,} of "
+        f"{len(pairs):,}. {_PAIRED}" + f" p is corrected for all pairs of the {values} values." * (values > 2)
     )
     if len(pairs) > _PAIRS_DRAWN:
         pairs = results.spread(pairs, _PAIRS_DRAWN)

@@ -55,7 +55,10 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
             st.subheader(plain(title), anchor=False, width="content")
             if pair:
                 st.button(
-                    "All errors", icon=":material/close:", type="tertiary", on_click=st.query_params.pop, args=["pair"]
+                    "All errors",
+                    icon=":material/close:",
+                    type="tertiary",
+                    on_click=lambda: st.query_params.update(pair=""),
                 )
         gallery.show(dataset, predictions.row[entries], f"errors {key} {pair}", captions, 6)
 
