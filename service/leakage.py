@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from core.datasets.dataset import Dataset
 from core.errors import UserError
 from core.keys import digest
+from core.learning.statistics import ENDS
 from core.study import costs
 from core.study.blocks import blocks_of
 from core.study.jobs import Job
@@ -87,7 +88,7 @@ class Audit:
 
 def frame(found: list[dict]) -> pd.DataFrame:
     """Lay out `Audit.found`. A score stored without an interval gets empty ends."""
-    ends = [name + end for name in _SCORES for end in ("", "_low", "_high")]
+    ends = [name + end for name in _SCORES for end in ENDS]
     return pd.DataFrame(found, columns=[*Variant._fields, *ends]).astype(dict.fromkeys(ends, float))
 
 

@@ -76,6 +76,11 @@ def labelled(cells: pd.DataFrame) -> pd.Series:
     return labels
 
 
+def gaps_to_papers(cells: pd.DataFrame) -> list[str]:
+    """Why the cells differ from each paper that has figures for them."""
+    return [text for paper, text in papers.GAPS.items() if (cells["paper_name"] == paper).any()]
+
+
 def ordered(cells: pd.DataFrame, field: str) -> pd.DataFrame:
     """Sort by a recipe field, with numbers by their value. Equal cells keep their order."""
     keys = pd.DataFrame({"number": pd.to_numeric(cells[field], errors="coerce"), "text": cells[field].astype(str)})
@@ -101,7 +106,7 @@ def with_interval(value: float, low: float, high: float) -> str:
 
 
 def with_intervals(rows: pd.DataFrame, metric: str) -> list[str]:
-    return list(map(with_interval, *(rows[metric + end] for end in ("", "_low", "_high"))))
+    return list(map(with_interval, *(rows[metric + end] for end in statistics.ENDS)))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 LEVEL = 0.05
+ENDS = ("", "_low", "_high")  # what follows a metric's name in the columns of an `Estimate`
 
 
 class Estimate(NamedTuple):

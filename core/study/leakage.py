@@ -9,6 +9,7 @@ from core.errors import UserError
 from core.learning.breakdown import Outcomes
 from core.learning.classifiers import kind_of
 from core.learning.splits import holdout
+from core.learning.statistics import ENDS
 from core.study.fitting import lean, learner_for, matrix
 from core.study.spec import Recipe
 
@@ -37,7 +38,7 @@ def under(protocol: str, recipe: Recipe) -> Recipe:
 def report(outcomes: Outcomes) -> dict[str, float]:
     """Both accuracies, each with its `_low` and `_high`."""
     found = outcomes.overall()
-    return {name + end: number for name in found for end, number in zip(("", "_low", "_high"), found[name])}
+    return {name + end: number for name in found for end, number in zip(ENDS, found[name])}
 
 
 def leaky_scores(

@@ -15,7 +15,7 @@ from core.imaging.prepare import STEPS
 from core.keys import digest
 from core.learning.classifiers import CLASSIFIERS
 from core.learning.metrics import METRICS, REPLICATES
-from core.study import papers, studyfile
+from core.study import studyfile
 from core.study.plan import Outline
 from core.study.spec import Study
 from lesionlab import __version__
@@ -107,8 +107,7 @@ def html(
         f"<h1>Results on {escape(dataset.title)}</h1>",
         (
             f"<p>{METRICS[metric][0]} decides the top cell. Scores are in percent. Always naming the largest "
-            "class gives "
-            f"{outline.baseline:.1%} accuracy. "
+            f"class gives {outline.baseline:.1%} accuracy. "
         ),
         f"As the best of {scored} cells, the top score flatters itself by about {100 * flattery:.1f} points."
         * (scored > 1),
@@ -119,8 +118,8 @@ def html(
             for svg in drawn
         ),
         *(
-            f"<h2>Why do these figures differ from the paper's?</h2><p>{escape(papers.GAPS[paper])}</p>"
-            for paper in sorted(set(cells["paper_name"]) & set(papers.GAPS))
+            f"<h2>Why do these figures differ from the paper's?</h2><p>{escape(gap)}</p>"
+            for gap in results.gaps_to_papers(cells)
         ),
         f"<h2>Methods</h2><p>{escape(methods(cells, outline, dataset))}</p><h2>Provenance</h2>",
         *(f"<p><b>{name}:</b> {escape(text)}</p>" for name, text in provenance.items() if text),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from core.datasets.dataset import Dataset
 from core.learning.metrics import METRICS, Predictions
+from core.learning.statistics import ENDS
 from core.study.blocks import blocks_of, features_of
 from core.study.jobs import Job
 from core.study.spec import Recipe
@@ -15,7 +16,7 @@ from service.results import FIELDS, with_intervals
 
 
 def scores(cells: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    measured = [name + end for name in METRICS for end in ("", "_low", "_high")]
+    measured = [name + end for name in METRICS for end in ENDS]
     table = cells[["label", *measured, "paper", "verdict", "p", "seconds", "study_name", *FIELDS]].assign(
         dataset=dataset.title
     )

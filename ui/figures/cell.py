@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from service import palette
+from service.results import spread
 from ui.figures import DOWNWARDS, axis, class_bars, figure, guide, names, share_axis
 
 _UNIT = {"range": [-0.02, 1.02]}
@@ -80,7 +81,7 @@ def curves(sweeps: Mapping[str, pd.DataFrame], kind: str, point: tuple[float, fl
     """Draw ROC or precision-recall curves from each cell's `threshold_sweep`, with a point on the first."""
     traces: list[dict] = []
     for (label, sweep), shade in zip(sweeps.items(), cycle(palette.SERIES)):
-        sweep = sweep.iloc[np.unique(np.linspace(0, len(sweep) - 1, 400).astype(int))]
+        sweep = spread(sweep, 400)
         x, y = (
             (np.r_[0, 1 - sweep["specificity"]], np.r_[0, sweep["sensitivity"]])
             if kind == "roc"

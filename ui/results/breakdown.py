@@ -59,6 +59,5 @@ def by_metadata(dataset: Dataset, predictions: Predictions, positive: str) -> No
     _table(
         rows,
         "Balanced accuracy is over the classes that a row has, so it is easier with fewer. Sensitivity and "
-        "specificity "
-        f"are for {positive}.",
+        f"specificity are for {positive}.",
     )

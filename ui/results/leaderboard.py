@@ -5,9 +5,8 @@ import pandas as pd
 import streamlit as st
 
 from core.learning.metrics import METRICS
-from core.study import papers
 from core.study.spec import Recipe
-from service import studies
+from service import results, studies
 from store.studies import StudyRow
 from ui import actions, jobs, shell
 from ui.figures import results as figures
@@ -148,8 +147,8 @@ def _body(view: View, live: bool) -> None:
     if len(active) == 1 and active[0].note:
         st.caption(f":material/sticky_note_2: {plain(active[0].note)}")
     _table(board)
-    for paper in sorted(set(board.ranking.cells["paper_name"]) & set(papers.GAPS)):
-        st.expander("Why do our figures differ from the paper's?", icon=":material/help:").write(papers.GAPS[paper])
+    for gap in results.gaps_to_papers(board.ranking.cells):
+        st.expander("Why do our figures differ from the paper's?", icon=":material/help:").write(gap)
     for reason, failed in board.ranking.cells[board.ranking.cells["error"] != ""].groupby("error"):
         st.error(plain(f"{len(failed)} failed: {reason}"), icon=":material/error:")
     if board.done[view.metric].notna().any():

@@ -1,7 +1,7 @@
 """Which cells the page shows: the study, the folds, the metric and the filters. All of it lives in the URL."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import pandas as pd
@@ -45,7 +45,7 @@ class Board:
     outline: Outline
     metric: str
     studies: dict[str, StudyRow]
-    order: str
+    order: str = ""
 
     @cached_property
     def done(self) -> pd.DataFrame:
@@ -109,6 +109,9 @@ class View:
 
 @lru_cache(32)
 def _board(view: View, revision: int) -> Board | None:
+    if view.order:  # another order needs no new ranking
+        ranked = _board(replace(view, order=""), revision)
+        return ranked and replace(ranked, order=view.order)
     cells = view.cells()
     if cells.empty:
         return None
@@ -119,7 +122,7 @@ def _board(view: View, revision: int) -> Board | None:
     if cells.empty:
         return None
     outline = lab().cells.outlines([plan])[plan]
-    return Board(results.rank(lab(), cells, outline, view.metric), outline, view.metric, view.studies, view.order)
+    return Board(results.rank(lab(), cells, outline, view.metric), outline, view.metric, view.studies)
 
 
 def varying(cells: pd.DataFrame) -> dict[str, list[str]]:
