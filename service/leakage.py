@@ -14,10 +14,10 @@ from core.keys import digest
 from core.learning.statistics import ENDS
 from core.study import costs
 from core.study.blocks import blocks_of
+from core.study.cellkey import cell_key
 from core.study.jobs import Job
 from core.study.leakage import PROTOCOLS, leaky_scores, report, under
 from core.study.plan import make_plan
-from core.study.runner import cell_key
 from core.study.spec import Protocol, Recipe
 from core.study.workers import CORES
 from service import results

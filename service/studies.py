@@ -11,9 +11,9 @@ from core.datasets.dataset import Dataset
 from core.datasets.derive import External, joined
 from core.errors import Cancelled, UserError, explain
 from core.keys import digest
+from core.study.cellkey import keyed
 from core.study.jobs import Job
 from core.study.plan import Plan, make_plan
-from core.study.runner import keyed
 from core.study.search import search
 from core.study.spec import Protocol, Recipe, Study, study_of
 from service import datasets

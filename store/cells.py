@@ -1,20 +1,20 @@
 """Cells: per-image predictions and their summary, written in one transaction."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
 from core.learning.metrics import METRICS, Predictions
 from core.learning.statistics import estimate
 from core.study.cache import Cell
 from core.study.plan import Outline
+from store import locks
 from store.database import Database
 
 
@@ -27,21 +27,15 @@ def _matrix(column: pa.ChunkedArray) -> np.ndarray:
 
 
 class CellStore:
-    def __init__(self, database: Database, locks: Path) -> None:
-        self.database, self._locks = database, locks
+    def __init__(self, database: Database, lock_folder: Path) -> None:
+        self.database = database
+        self._locks = lock_folder
 
     def done(self, keys: Sequence[str]) -> set[str]:
         return {key for (key,) in self.database.rows("SELECT key FROM cells WHERE error = '' AND key IN ?", list(keys))}
 
-    @contextmanager
-    def claim(self, key: str) -> Iterator[bool]:
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(self._locks / key, timeout=0.2))
-            except Timeout:
-                yield False
-            else:
-                yield True
+    def claim(self, key: str) -> AbstractContextManager[bool]:
+        return locks.claim(self._locks, key)
 
     def save(self, cell: Cell) -> None:
         selection = io.BytesIO()

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import duckdb
@@ -33,6 +34,7 @@ class Database:
         self._connection: Cursor | None = None
         self._users = self._changes = 0
         self._entry, self._idle, self._writing = threading.RLock(), threading.Condition(), threading.Lock()
+        self._transaction: ContextVar[Cursor | None] = ContextVar("transaction", default=None)
 
     def _open(self) -> Cursor:
         try:
@@ -90,7 +92,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Cursor]:
-        """Give a cursor for this thread. Do not nest these: a handover waits for the outer and blocks the inner."""
+        """Give a cursor for this thread. Do not nest these: a handover waits for the outer and blocks the inner.
+
+        Inside `write`, the cursor is that transaction's.
+        """
+        if joined := self._transaction.get():
+            yield joined
+            return
         try:
             with self._entry:
                 connection = self._connection = self._connection or self._open()
@@ -117,10 +125,20 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Cursor]:
-        """Give a cursor inside a transaction. Writes take turns."""
+        """Give a cursor inside a transaction. Writes take turns, also between processes.
+
+        This thread's reads and writes inside the block join the transaction, so a read, a change and a write are one.
+        """
+        if joined := self._transaction.get():
+            yield joined
+            return
         with self._writing, self.read() as cursor:
             cursor.begin()
-            yield cursor
+            token = self._transaction.set(cursor)
+            try:
+                yield cursor
+            finally:
+                self._transaction.reset(token)
             cursor.commit()
             self._changes += 1
 

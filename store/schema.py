@@ -35,6 +35,10 @@ RESULTS = [
     );
     CREATE TABLE reports (key TEXT NOT NULL, content TEXT NOT NULL)
     """,
+    """
+    ALTER TABLE images ADD mask_corrected BOOLEAN DEFAULT false;
+    UPDATE plans SET outline = replace(outline, ' SMOTE uses fewer neighbours for it.', '')
+    """,
 ]
 
 # The features file starts empty, and gains a table for each block, named after the block's digest.

@@ -32,6 +32,15 @@ def test_migrations_apply_once_whole_and_in_order(tmp_path):
         Database(path, steps[:1]).rows("FROM t")
 
 
+def test_reads_and_writes_inside_a_transaction_stand_or_fall_with_it(tmp_path):
+    with closing(Database(tmp_path / "t.duckdb", ["CREATE TABLE t (a INTEGER)"])) as database:
+        with pytest.raises(UserError), database.write():
+            database.run("INSERT INTO t VALUES (1)")
+            assert database.rows("FROM t") == [(1,)]
+            raise UserError("Refused.")
+        assert database.rows("FROM t") == []
+
+
 def test_features_come_back_in_the_order_asked(tmp_path):
     store = FeatureStore(tmp_path / "f.duckdb")
     store.write(

@@ -9,15 +9,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from core import deep
 from core.datasets.dataset import Dataset
-from core.descriptors import clinical
 from core.errors import UserError
 from core.keys import digest
 from core.learning import metrics
 from core.study import costs
 from core.study.blocks import Block, blocks_of
 from core.study.cache import Cell, Cells, Features
+from core.study.cellkey import cell_key
 from core.study.extraction import Extraction, read_blocks
 from core.study.fitting import Fitted, fit_folds, rank_folds
 from core.study.jobs import Job
@@ -25,32 +24,7 @@ from core.study.plan import Plan
 from core.study.spec import Recipe
 from core.study.workers import CORES, Workers
 
-VERSION = 1  # raise it when learning or scoring changes any number by more than rounding
 _TASK_SECONDS = 1.0
-
-
-def cell_key(recipe: Recipe, plan: Plan) -> str:
-    """Digest everything that a cell's numbers depend on."""
-    inputs: list[object] = []
-    for block in blocks_of(recipe):
-        if not block.descriptor.describe:
-            inputs.append(clinical.encode(plan.dataset.metadata))
-        inputs += [block.key, plan.dataset.images["mask_digest"].to_numpy() if block.reads_given_mask else None]
-    if (weights := dict(recipe.params).get("weights", "random")) != "random":
-        inputs.append(deep.weights_digest(str(weights)))
-    return digest(recipe, plan.outline.key, inputs, VERSION)
-
-
-def keyed(recipes: Iterable[Recipe], plan: Plan) -> dict[str, Recipe]:
-    """Key each recipe. One that cannot run gets a key too, under which its failure is shown."""
-
-    def key(recipe: Recipe) -> str:
-        try:
-            return cell_key(recipe, plan)
-        except UserError:
-            return digest(recipe, plan.outline.key)
-
-    return {key(recipe): recipe for recipe in recipes}
 
 
 @dataclass
