@@ -4,8 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from lesionlab import APP
-from ui import server
-from ui.gate import Gate
+from ui import gate, server
 
 PAGES = {
     "home": ("Start", "home"),
@@ -33,4 +32,4 @@ def main() -> None:
     server.first_page.set()
 
 
-app = st.App(main, lifespan=server.lifespan, middleware=[Middleware(Gate)], on_script_error=server.show_error)
+app = st.App(main, lifespan=server.lifespan, middleware=[Middleware(gate.guard)], on_script_error=server.show_error)

@@ -35,7 +35,11 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("serve", "serve.serve", "Start the dashboard (the default)")
     sub.add_argument("--port", type=int)
-    sub.add_argument("--share", action="store_true", help="serve the network, behind LESIONLAB_PASSWORD or OIDC")
+    sub.add_argument("--share", action="store_true", help="serve the network by HTTPS, with LESIONLAB_PASSWORD or OIDC")
+    sub.add_argument("--certificate", metavar="FILE", help="share with this PEM certificate, not a self-signed one")
+    sub.add_argument("--key", metavar="FILE", help="the certificate's private key")
+    sub.add_argument("--behind-proxy", action="store_true", help="share by plain HTTP, for a proxy that serves HTTPS")
+    sub.add_argument("--address", metavar="IP", help="share on this address (default: all; behind a proxy, 127.0.0.1)")
     sub.add_argument(
         "--allow", action="append", default=[], metavar="DIR", help="a folder that browser users may import from"
     )
@@ -93,9 +97,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _with_default_command(words: list[str]) -> list[str]:
+    """Put `serve` before no words at all, and before options that are not the program's own."""
+    rest = [word for word in words if word not in ("-h", "--help", "--version", "--json")]
+    starts_with_option = bool(rest) and rest[0].startswith("-")
+    if not words or starts_with_option:
+        return ["serve", *words]
+    return words
+
+
 def main() -> None:
     parser, words = _parser(), sys.argv[1:]
-    args = parser.parse_args(words if words and not words[0].startswith(("--port", "--share")) else ["serve", *words])
+    args = parser.parse_args(_with_default_command(words))
     if "handler" not in args:
         parser.error("name a command")
     module, function = args.handler.split(".")

@@ -97,14 +97,14 @@ def until(condition, seconds=90):
 
 
 @contextmanager
-def listening(process, port):
+def listening(process, port, scheme="http"):
     """Wait until a started server answers on loopback, and stop it afterwards."""
-    url = f"http://127.0.0.1:{port}"
+    url = f"{scheme}://127.0.0.1:{port}"
 
     def answers():
         assert process.poll() is None, "the server has ended"
         try:
-            return httpx.get(url, trust_env=False)
+            return httpx.get(url, trust_env=False, verify=False)
         except httpx.TransportError:
             return None
 
@@ -116,8 +116,13 @@ def listening(process, port):
         process.wait()
 
 
-def server(home, *words, env=None):
-    port, quiet = free_port(), {"STREAMLIT_SERVER_HEADLESS": "true"}
-    return listening(
-        command(home, "serve", "--port", port, *words, env=quiet | (env or {}), stdout=subprocess.DEVNULL), port
-    )
+def server(home, *words, env=None, port=None, stdout=subprocess.DEVNULL, cwd=None):
+    """Run `lesionlab serve` on loopback, also when it is shared, and give its address."""
+    port = port or free_port()
+    scheme = "http"
+    if "--share" in words and "--behind-proxy" not in words:
+        scheme = "https"
+        words = (*words, "--address", "127.0.0.1")
+    environment = {"STREAMLIT_SERVER_HEADLESS": "true"} | (env or {})
+    process = command(home, "serve", "--port", port, *words, env=environment, stdout=stdout, cwd=cwd)
+    return listening(process, port, scheme)

@@ -1,38 +1,46 @@
 """Who may reach the server. It stands before every route: pages, the websocket, uploads and media."""
 
-import asyncio
-import hmac
 import ipaddress
-import json
 import os
-import secrets
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from typing import Protocol
+from urllib.parse import urlsplit
 
 import streamlit as st
-from itsdangerous import BadSignature, TimestampSigner
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import PlainTextResponse
+from starlette.status import WS_1008_POLICY_VIOLATION
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from core.errors import UserError
+from ui.signin import web
+from ui.signin.oidc import OidcSignIn
+from ui.signin.password import PasswordSignIn
 
-_COOKIE, _LIFETIME = "lesionlab", 7 * 24 * 3600
-_OIDC_ROUTES = ("/auth/login", "/oauth2callback")
-_FORM = """<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">
-<title>Sign in to Lesion Lab</title>
-<body style="color-scheme: light dark; background: Canvas; color: CanvasText; font: 1rem system-ui;
-display: grid; place-items: center; min-height: 90vh">
-<form method="post" style="display: grid; gap: .8rem; width: 18rem"><h1>Lesion Lab</h1>
-<label for="password">The lab's password</label>
-<input id="password" name="password" type="password" autocomplete="current-password" autofocus required
-style="padding: .6rem">
-<button style="padding: .6rem">Sign in</button><p role="alert">{}</p></form></html>"""
+_HTTPS_ONLY = """<p role="alert">This Lesion Lab takes no sign-in over plain HTTP. Open it with https://.</p>
+<p>If you did, its proxy must send the header <code>X-Forwarded-Proto: https</code>.</p>"""
+
+
+class SignIn(Protocol):
+    """A way to sign in to a shared server."""
+
+    def admits(self, connection: HTTPConnection) -> bool:
+        """Whether this connection may use the dashboard."""
+
+    async def route(self, request: Request, dashboard: ASGIApp) -> ASGIApp:
+        """Choose what answers a request: the dashboard, or a step of signing in or out."""
 
 
 def shared() -> bool:
+    """Whether this server is for a lab, and not for its own computer alone."""
     return os.environ.get("LESIONLAB_SHARE") == "1"
+
+
+def behind_proxy() -> bool:
+    """Whether the host has said that a proxy in front of this server does the encrypting."""
+    return os.environ.get("LESIONLAB_BEHIND_PROXY") == "1"
 
 
 def allowed_folders() -> list[Path] | None:
@@ -43,81 +51,141 @@ def allowed_folders() -> list[Path] | None:
     return folders if folders or shared() else None
 
 
-def sign_in_method() -> str:
+def configured_sign_in() -> SignIn:
+    """The sign-in that the host has set up. Raise a UserError if there is none, or if it is incomplete."""
     if password := os.environ.get("LESIONLAB_PASSWORD"):
-        if len(password) < 8:
-            raise UserError("LESIONLAB_PASSWORD needs at least 8 characters.")
-        return "password"
+        return PasswordSignIn(password)
     if st.secrets.load_if_toml_exists() and "auth" in st.secrets:
-        return "oidc"
+        return OidcSignIn(st.secrets["auth"])
     raise UserError(
         "Sharing needs sign-in. Set LESIONLAB_PASSWORD, or configure OIDC under [auth] in .streamlit/secrets.toml."
     )
 
 
-def _is_loopback(host: str) -> bool:
+def guard(app: ASGIApp) -> ASGIApp:
+    """Put the right gate before the dashboard. However it was started, an unsafe shared server does not come up."""
+    if not shared():
+        return _PrivateGate(app)
     try:
-        name = urlsplit(f"//{host}").hostname or ""
+        _require_https()
+        return _SharedGate(app, configured_sign_in())
+    except UserError as error:
+        return _FailedStart(str(error))
+
+
+def _require_https() -> None:
+    if not behind_proxy() and not st.get_option("server.sslCertFile"):
+        raise UserError(
+            "Sharing needs HTTPS. Start with `lesionlab serve --share`, which makes a certificate, or set "
+            "STREAMLIT_SERVER_SSL_CERT_FILE and STREAMLIT_SERVER_SSL_KEY_FILE. "
+            "Behind a proxy that serves HTTPS, set LESIONLAB_BEHIND_PROXY=1."
+        )
+
+
+class _FailedStart:
+    """Stops the server with a message. After an exception in its place, uvicorn would start all the same."""
+
+    def __init__(self, message: str) -> None:
+        self._message = message
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            raise UserError(self._message)
+        await receive()
+        await send({"type": "lifespan.startup.failed", "message": self._message})
+
+
+class _PrivateGate:
+    """Admits this computer alone, and only under its own name."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or _is_local(HTTPConnection(scope)):
+            answer = self._app
+        elif scope["type"] == "websocket":
+            answer = WebSocketClose(WS_1008_POLICY_VIOLATION)
+        else:
+            text = "This Lesion Lab serves its own computer only. To share it: lesionlab serve --share"
+            answer = PlainTextResponse(text, 403, {"Cache-Control": "no-store"})
+        await answer(scope, receive, send)
+
+
+class _SharedGate:
+    """Admits those who have signed in, over an encrypted connection."""
+
+    def __init__(self, app: ASGIApp, sign_in: SignIn) -> None:
+        self._app = app
+        self._sign_in = sign_in
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await self._serve_websocket(scope, receive, send)
+        else:
+            await self._serve_request(scope, receive, send)
+
+    async def _serve_request(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        if _is_encrypted(request):
+            answer = await self._sign_in.route(request, self._app)
+        else:
+            answer = web.page("Lesion Lab needs HTTPS", _HTTPS_ONLY, 403)
+        await answer(scope, receive, web.editing_headers(send, _make_cookies_secure))
+
+    async def _serve_websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection = HTTPConnection(scope)
+        close = WebSocketClose(WS_1008_POLICY_VIOLATION)
+
+        async def receive_while_admitted() -> Message:
+            """A sign-out also ends the tabs that are already open."""
+            message = await receive()
+            if message["type"] == "websocket.receive" and not self._sign_in.admits(connection):
+                await close(scope, receive, send)
+                return {"type": "websocket.disconnect", "code": close.code}
+            return message
+
+        if _is_encrypted(connection) and self._sign_in.admits(connection):
+            await self._app(scope, receive_while_admitted, send)
+        else:
+            await close(scope, receive, send)
+
+
+def _make_cookies_secure(headers: MutableHeaders) -> None:
+    """Streamlit leaves `Secure` off its identity cookie, which a browser would then send over plain HTTP too."""
+    cookies = headers.getlist("set-cookie")
+    del headers["set-cookie"]
+    for cookie in cookies:
+        if "; secure" not in cookie.lower():
+            cookie += "; Secure"
+        headers.append("set-cookie", cookie)
+
+
+def _is_encrypted(connection: HTTPConnection) -> bool:
+    """Whether the way from the browser is safe for a password or a cookie."""
+    if not behind_proxy():
+        return connection.scope["scheme"] in ("https", "wss")
+    if forwarded := connection.headers.get("x-forwarded-proto"):
+        browser_scheme = forwarded.split(",")[0]  # each further proxy may add its own
+        return browser_scheme.strip().lower() in ("https", "wss")
+    return _is_local(connection)  # the end of an SSH tunnel, for example
+
+
+def _is_local(connection: HTTPConnection) -> bool:
+    """Whether a connection comes from this computer, and calls it by a loopback name."""
+    try:
+        host = urlsplit("//" + connection.headers.get("host", "")).hostname
+    except ValueError:
+        return False
+    if host is None or connection.client is None:
+        return False
+    return _is_loopback(host) and _is_loopback(connection.client.host)
+
+
+def _is_loopback(name: str) -> bool:
+    try:
         return name == "localhost" or ipaddress.ip_address(name).is_loopback
     except ValueError:
         return False
-
-
-class Gate:
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-        self._method = sign_in_method() if shared() else ""
-        self._signer = TimestampSigner(secrets.token_bytes(32))  # a restart signs everyone out
-        self._guessing = asyncio.Lock()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or self._admits(HTTPConnection(scope)):
-            await self.app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await WebSocketClose(1008)(scope, receive, send)
-        else:
-            response = await self._refusal(Request(scope, receive))
-            response.headers["Cache-Control"] = "no-store"
-            await response(scope, receive, send)
-
-    def _admits(self, connection: HTTPConnection) -> bool:
-        if self._method == "password":
-            try:
-                return bool(self._signer.unsign(connection.cookies.get(_COOKIE, ""), _LIFETIME))
-            except BadSignature:
-                return False
-        if self._method == "oidc":
-            # Streamlit checks its identity cookie for the websocket alone, and has no public way to do so elsewhere.
-            from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
-
-            identity = _get_signed_cookie_with_chunks(connection.cookies, "_streamlit_user")
-            return connection.scope["path"] in _OIDC_ROUTES or bool(
-                identity and json.loads(identity).get("is_logged_in")
-            )
-        peer = connection.client.host if connection.client else ""
-        return _is_loopback(connection.headers.get("host", "")) and _is_loopback(f"[{peer}]" if ":" in peer else peer)
-
-    async def _refusal(self, request: Request) -> Response:
-        if not self._method:
-            return PlainTextResponse(
-                "This Lesion Lab serves its own computer only. To share it: lesionlab serve --share", 403
-            )
-        if self._method == "oidc":
-            from streamlit.user_info import generate_login_redirect_url
-
-            return RedirectResponse(generate_login_redirect_url("default"), 303)
-        length = request.headers.get("content-length", "")
-        if request.method != "POST" or not length.isdecimal() or int(length) > 4096:
-            return HTMLResponse(_FORM.format(""), 401)
-        given = parse_qs((await request.body()).decode(errors="replace")).get("password", [""])[0]
-        async with self._guessing:  # one guess at a time, and a wrong one holds the turn
-            if not hmac.compare_digest(given.encode(), os.environ["LESIONLAB_PASSWORD"].encode()):
-                await asyncio.sleep(0.5)
-                return HTMLResponse(_FORM.format("That is not the password."), 401)
-        page = request.scope["path"].strip("/")
-        response = RedirectResponse(f"/{page if page.isalpha() else ''}?{request.url.query}".rstrip("?"), 303)
-        cookie = self._signer.sign("member").decode()
-        response.set_cookie(
-            _COOKIE, cookie, _LIFETIME, httponly=True, samesite="lax", secure=request.url.scheme == "https"
-        )
-        return response
