@@ -197,6 +197,11 @@ def test_every_start_prints_the_fingerprint_of_one_certificate(tmp_path):
     assert served[0] == served[1]
 
 
+def test_a_shared_server_does_not_ask_for_a_restart(tmp_path, capfd):
+    with server(tmp_path, "--share", env=WITH_PASSWORD):
+        assert "restart" not in capfd.readouterr().err
+
+
 def test_options_serve_an_own_certificate(tmp_path, own):
     with server(tmp_path, "--share", "--certificate", own.file, "--key", own.key_file, env=WITH_PASSWORD) as url:
         assert served_fingerprint(url) == own.fingerprint

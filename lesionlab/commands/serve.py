@@ -1,5 +1,6 @@
 """`serve`."""
 
+import logging
 import os
 import socket
 import tomllib
@@ -33,6 +34,7 @@ def serve(args: Namespace) -> None:
         config["server.headless"] = True
         config |= _address_config(args.address)
         config |= _https_config(args.certificate, args.key)
+        logging.getLogger("streamlit.config").addFilter(_is_not_restart_advice)
     elif args.certificate or args.key or args.behind_proxy or args.address:
         raise UserError("--certificate, --key, --behind-proxy and --address are for a shared server. Add --share.")
 
@@ -99,6 +101,11 @@ def _https_config(file: str | None, key_file: str | None) -> dict[str, Any]:
     print(f"Certificate: {chosen.file}, valid until {chosen.expires:%Y-%m-%d}")
     print(f"SHA-256 fingerprint: {chosen.fingerprint}", flush=True)
     return {"server.sslCertFile": str(chosen.file), "server.sslKeyFile": str(chosen.key_file)}
+
+
+def _is_not_restart_advice(record: logging.LogRecord) -> bool:
+    """Once its options have been read, Streamlit takes ours for a late change, although it does apply them."""
+    return "An update to the [server] config" not in record.getMessage()
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
