@@ -48,9 +48,7 @@ def built(name, **params):
 def test_classifiers_predict_as_the_libraries_do(name, k):
     (x, y), (unseen, _) = blobs(0, k=k), blobs(1, k=k)
     ours = built(name).fit(x, y).decision_function(unseen)
-    assert np.mean(ours.argmax(1) == PEERS[name].fit(x, y).predict(unseen)) >= (
-        0.98 if name == "svm-sigmoid" else 0.99
-    )  # not convex
+    np.testing.assert_array_equal(ours.argmax(1), PEERS[name].fit(x, y).predict(unseen))
 
 
 @pytest.mark.parametrize("name", [name for name in SHALLOW if name != "knn"])
@@ -116,8 +114,7 @@ def test_an_oversampled_svm_scores_as_the_libraries_do(kernel):
     x, y, unseen = x[rows] + 1, y[rows], unseen + 1
     peer = SVC(kernel=kernel).fit(*SMOTE(random_state=0).fit_resample(x, y))
     ours = built(f"svm-{kernel}").fit_oversampled(x, y)
-    close = np.isclose(ours.decision_function(unseen), peer.decision_function(unseen), atol=0.01)
-    assert close.all(1).mean() >= 0.99  # a row right on a boundary may cast its vote either way
+    np.testing.assert_allclose(ours.decision_function(unseen), peer.decision_function(unseen), rtol=0, atol=0.01)
 
 
 def test_a_nested_search_leaves_bad_parameters():
