@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.learning import statistics
-from core.learning.statistics import Difference
+from core.learning.statistics import Difference, Resampled
 from core.study.plan import Outline
 from service.lab import Lab
 from service.results import FIELDS
@@ -15,17 +15,17 @@ from service.results import FIELDS
 _FOLLOWERS = {"classifier": ["params"], "selection": ["keep"], "size": ["square"]}
 
 
-def _gaps(lab: Lab, bases: Sequence[str], others: Sequence[str], metric: str) -> list[np.ndarray]:
+def _gaps(lab: Lab, bases: Sequence[str], others: Sequence[str], metric: str) -> Resampled:
     """Return how far each of `others` is above its base, in each replicate and in each fold."""
-    return [each[len(bases) :] - each[: len(bases)] for each in lab.cells.replicates([*bases, *others], metric)]
+    cells = lab.cells.resampled([*bases, *others], metric)
+    return cells[len(bases) :].minus(cells[: len(bases)])
 
 
 def differences(
     lab: Lab, bases: Sequence[str], others: Sequence[str], outline: Outline, metric: str
 ) -> list[Difference]:
     """Test how far each of `others` is above its base, or above the only one, with p corrected for their number."""
-    replicates, folds = _gaps(lab, bases, others, metric)
-    tests = statistics.paired(replicates, folds, outline.test_over_train)
+    tests = statistics.paired(_gaps(lab, bases, others, metric), outline.test_over_train)
     corrected = statistics.holm(np.array([test.p for test in tests]))
     return [test._replace(p=p) for test, p in zip(tests, corrected.tolist())]
 
@@ -40,8 +40,8 @@ def matched(cells: pd.DataFrame, field: str, base: str, other: str) -> pd.DataFr
 
 def on_average(lab: Lab, pairs: pd.DataFrame, values: int, outline: Outline, metric: str) -> Difference:
     """Test the mean difference of `matched` pairs, with p corrected for all pairs of the setting's `values`."""
-    replicates, folds = (gaps.mean(0, keepdims=True) for gaps in _gaps(lab, pairs["twin"], pairs["key"], metric))
-    [test] = statistics.paired(replicates, folds, outline.test_over_train)
+    gaps = _gaps(lab, pairs["twin"], pairs["key"], metric)
+    [test] = statistics.paired(gaps.mean(), outline.test_over_train)
     return test._replace(p=min(test.p * values * (values - 1) / 2, 1))
 
 
@@ -54,6 +54,9 @@ def distinctive(labels: Sequence[str]) -> list[str]:
 
 
 def in_words(base: str, other: str, difference: Difference) -> str:
+    """Give a comparison's verdict, with its figures."""
+    if np.isnan(difference.value):
+        return f"{other} and {base} cannot be compared by this score, which is undefined for at least one of them."
     figures = (
         f"{100 * difference.value:+.1f} points, 95% interval {100 * difference.low:+.1f} to "
         f"{100 * difference.high:+.1f}"

@@ -40,6 +40,8 @@ FIELDS = list(Recipe(color_space=None, descriptor="", classifier="").flat())
 @lru_cache(8)
 def _table(lab: Lab, dataset: str, revision: int) -> pd.DataFrame:
     stored = lab.studies.results(dataset)
+    if lab.cells.rescore(stored["key"].tolist()):
+        stored = lab.studies.results(dataset)
     described = pd.DataFrame(list(map(_described, stored["recipe"].tolist())), columns=["recipe", "title", *FIELDS])
     cells = pd.concat([stored.drop(columns="recipe"), described], axis=1)
     # A cell keeps its published figure in every study that holds it. No paper's figure is for an external test.
@@ -99,7 +101,7 @@ def unknown_lesions(dataset: Dataset) -> str:
 
 
 def with_interval(value: float, low: float, high: float) -> str:
-    """Write a score in percent. Resamples that all agree, as for a few images all right, give no interval."""
+    """Write a score in percent. An undefined score is a dash, and one stored without an interval stands alone."""
     if np.isnan(value):
         return "–"
     return f"{100 * value:.1f}" + (f" ({100 * low:.1f}–{100 * high:.1f})" if low < high else "")
@@ -122,17 +124,17 @@ def rank(lab: Lab, cells: pd.DataFrame, outline: Outline, metric: str = "balance
     scored = cells.index[cells[metric].notna()]
     if len(scored) < 2:
         return Ranking(cells, 0)
-    replicates, folds = lab.cells.replicates(cells["key"][scored].tolist(), metric)
-    tests = np.array(statistics.paired(replicates[0] - replicates[1:], folds[0] - folds[1:], outline.test_over_train))
+    resampled = lab.cells.resampled(cells["key"][scored].tolist(), metric)
+    tests = np.array(statistics.paired(resampled[:1].minus(resampled[1:]), outline.test_over_train))
     p = statistics.against_best(tests[:, 3], len(scored))
     cells.loc[scored[1:], "behind"], cells.loc[scored[1:], "p"] = tests[:, 0], p
     cells.loc[scored, "verdict"] = ["Top", *np.where(p < statistics.LEVEL, "Worse", "Cannot be told apart")]
-    return Ranking(cells, statistics.flattery(replicates))
+    return Ranking(cells, statistics.flattery(resampled.replicates))
 
 
 def frontier(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Keep the cells that score higher than every quicker one, the quickest first."""
-    timed = cells.sort_values(["seconds", metric], ascending=[True, False])
+    timed = cells.dropna(subset=metric).sort_values(["seconds", metric], ascending=[True, False])
     return timed[~timed[metric].cummax().duplicated()]
 
 

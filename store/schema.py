@@ -39,6 +39,19 @@ RESULTS = [
     ALTER TABLE images ADD mask_corrected BOOLEAN DEFAULT false;
     UPDATE plans SET outline = replace(outline, ' SMOTE uses fewer neighbours for it.', '')
     """,
+    # Percentile intervals were too narrow. Scores that are not `up_to_date` get new ones from `CellStore.rescore`.
+    # An audit has no predictions to derive them from, and keeps only its scores.
+    """
+    UPDATE reports SET content = regexp_replace(content, ',"(balanced_)?accuracy_(low|high)":[^,}]*', '', 'g')
+    WHERE starts_with(content, '{"balanced_accuracy":');
+    ALTER TABLE scores DROP low;
+    ALTER TABLE scores DROP high;
+    ALTER TABLE scores ADD low DOUBLE;
+    ALTER TABLE scores ADD high DOUBLE;
+    ALTER TABLE scores ADD step_down DOUBLE;
+    ALTER TABLE scores ADD step_up DOUBLE;
+    ALTER TABLE scores ADD up_to_date BOOLEAN DEFAULT false
+    """,
 ]
 
 # The features file starts empty, and gains a table for each block, named after the block's digest.

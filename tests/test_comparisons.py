@@ -1,21 +1,70 @@
 """What the Results page asks of stored cells: orders, matched comparisons, published figures and the leakage audit."""
 
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import import_folder, put, run, study
+from support import ROOT, import_folder, put, run, study
 
 from core.datasets.derive import suggest_external
+from core.learning import intervals, metrics, statistics
 from core.study import costs
+from core.study.cache import Cell
+from core.study.cellkey import keyed
 from core.study.jobs import Job
 from core.study.leakage import leaky_scores
+from core.study.plan import make_plan
+from core.study.spec import Protocol
 from service import comparisons, leakage, results
+from service.lab import Lab
+from store import schema
+from store.database import Database
+from store.studies import Request
+from store.workspace import RESULTS, restore
 
 
 @pytest.fixture
 def noise(lab, tmp_path):
     """Random pictures: 135 of one class and 15 of another."""
     return import_folder(lab, put(tmp_path, *(f"{'ab'[i < 15]}/{i}.png" for i in range(150))))
+
+
+@pytest.fixture
+def old_home(tmp_path):
+    """A workspace of an earlier release, not yet opened. Its dataset `tiny` has four cells."""
+    restore(ROOT / "tests" / "fixtures" / "workspace-1.zip", tmp_path)
+    return tmp_path
+
+
+def as_released(home):
+    """Open a workspace's database as 0.2.0 does."""
+    return closing(Database(home / RESULTS, schema.RESULTS[:2]))
+
+
+def stored_cells(lab, dataset, labellings):
+    """Store a cell for each list of predicted labels, as if it had been fitted. Return their rows and their outline."""
+    plan = make_plan(dataset, Protocol(split="holdout"), 0)
+    grid = study(["gray", "rgb", "hsv", "lab"][: len(labellings)], size=17).resolved(0)
+    recipes = keyed(grid.recipes(), plan)
+    request = Request(dataset.record.name, dataset.version, dataset.positive, grid)
+    lab.studies.begin(dataset.record.name, request, "test", [(key, dataset.version, False) for key in recipes])
+    rows = np.arange(len(dataset.y))
+    positive = dataset.classes.index(dataset.positive)
+    for (key, recipe), labels in zip(recipes.items(), labellings):
+        predictions = metrics.Predictions(rows, 0 * rows, 0 * rows, np.eye(2)[labels])
+        cell = Cell(
+            key,
+            recipe,
+            plan.outline,
+            predictions=predictions,
+            replicates=metrics.bootstrap(predictions, dataset.y, plan.groups, positive),
+            by_fold=metrics.by_fold(predictions, dataset.y, positive),
+            steps=intervals.steps(predictions, dataset.y, plan.groups, positive),
+        )
+        lab.cells.save(cell)
+    lab.studies.end(dataset.record.name, "done")
+    return results.table(lab, dataset.record.name), plan.outline
 
 
 def test_numbers_are_sorted_by_value_and_ties_keep_their_order():
@@ -27,6 +76,30 @@ def test_the_frontier_holds_the_cells_that_beat_every_quicker_one():
     cells = pd.DataFrame({"seconds": [3, 1, 2, 4, 1, 5], "auc": [0.8, 0.6, 0.65, 0.8, 0.7, 0.9]})
     assert results.frontier(cells, "auc").index.tolist() == [4, 0, 5]
     assert results.spread(cells, 2).index.tolist() == [0, 5] and results.spread(cells, 9).equals(cells)
+
+
+def test_the_frontier_leaves_out_undefined_scores():
+    cells = pd.DataFrame({"seconds": [1, 2], "precision": [np.nan, 0.5]})
+    assert results.frontier(cells, "precision").index.tolist() == [1]
+
+
+def test_the_leaderboard_corrects_comparisons_with_the_top_for_all_pairs(lab, noise):
+    labellings = [noise.y ^ (np.arange(150) < errors) for errors in (0, 7, 40, 60)]
+    cells, outline = stored_cells(lab, noise, labellings)
+    [alone] = comparisons.differences(lab, cells["key"][:1], cells["key"][1:2], outline, "accuracy")
+    ranked = results.rank(lab, cells, outline, "accuracy").cells
+    assert alone.p < statistics.LEVEL
+    assert ranked["p"][1] == pytest.approx(2 * alone.p)  # the last step of Holm's method, times 6 pairs / 3 tests
+    assert ranked["verdict"].tolist() == ["Top", "Cannot be told apart", "Worse", "Worse"]
+
+
+def test_an_undefined_score_is_empty_and_is_not_compared(lab, noise):
+    never_positive = np.full(150, 1 - noise.classes.index(noise.positive))
+    cells, outline = stored_cells(lab, noise, [noise.y, never_positive])
+    [test] = comparisons.differences(lab, cells["key"][:1], cells["key"][1:], outline, "precision")
+    assert results.with_intervals(cells, "precision")[1] == "–"
+    assert lab.cells.scores(cells["key"][1])["precision"] is None
+    assert "cannot be compared" in comparisons.in_words("A", "B", test)
 
 
 def test_a_verdict_names_what_differs():
@@ -104,3 +177,59 @@ def test_an_audit_stored_without_intervals_is_still_shown(lab, noise):
     assert leakage.for_print(audit.run(Job())).to_numpy().tolist() == [
         ["SMOTE before the split", "Real", "80.0", "90.0"]
     ]
+
+
+def test_cells_of_an_earlier_release_get_todays_intervals_without_a_refit(old_home):
+    with closing(Lab(old_home)) as lab:
+        cells = results.table(lab, "tiny")
+        dataset = lab.datasets.get("tiny")
+        groups = dataset.images["group"].to_numpy()
+        assert len(lab.cells.done(cells["key"])) == 4
+        for _, cell in cells.iterrows():
+            expected = intervals.estimates(lab.cells.predictions(cell["key"]), dataset.y, groups, 0)
+            for name, estimate in expected.items():
+                assert [cell[name + end] for end in statistics.ENDS] == pytest.approx(estimate, nan_ok=True)
+
+
+def test_cells_of_an_earlier_release_are_rescored_once(old_home):
+    with closing(Lab(old_home)) as lab:
+        keys = results.table(lab, "tiny")["key"].tolist()
+    with closing(Lab(old_home)) as lab:
+        assert not lab.cells.rescore(keys)
+
+
+def test_cells_of_an_earlier_release_are_compared_before_any_table_is_read(old_home):
+    with closing(Lab(old_home)) as lab:
+        [(key, plan)] = lab.database.rows("SELECT key, plan FROM cells WHERE id = 1")
+        [test] = comparisons.differences(lab, [key], [key], lab.cells.outlines([plan])[plan], "accuracy")
+    assert test.high > 0.1
+
+
+def test_an_undefined_precision_that_an_earlier_release_stored_as_0_is_empty(old_home):
+    with as_released(old_home) as database:
+        database.run("UPDATE predictions SET scores = [-1, 1] WHERE cell = 1")  # always the nevus
+        database.run("UPDATE scores SET value = 0, low = 0, high = 0 WHERE cell = 1 AND metric = 'precision'")
+        [(key,)] = database.rows("SELECT key FROM cells WHERE id = 1")
+    with closing(Lab(old_home)) as lab:
+        assert lab.cells.scores(key)["precision"] is None
+        assert results.with_intervals(results.table(lab, "tiny").query("key == @key"), "precision") == ["–"]
+
+
+def test_an_old_cell_that_no_study_names_keeps_its_scores(old_home):
+    with as_released(old_home) as database:
+        database.run("DELETE FROM study_cells")
+        [(key,)] = database.rows("SELECT key FROM cells WHERE id = 1")
+    with closing(Lab(old_home)) as lab:
+        assert lab.cells.scores(key)["accuracy"] == pytest.approx(14 / 24)
+
+
+def test_an_audit_of_an_earlier_release_keeps_its_scores_and_loses_its_intervals(old_home):
+    report = (
+        '{"balanced_accuracy":0.8,"balanced_accuracy_low":0.79,"balanced_accuracy_high":null,'
+        '"accuracy":0.9,"accuracy_low":1e-7,"accuracy_high":0.91}'
+    )
+    with as_released(old_home) as database:
+        database.run("INSERT INTO reports VALUES ('audit', ?), ('other', '[{\"score\":0.5}]')", report)
+    with closing(Lab(old_home)) as lab:
+        assert lab.cells.report("audit") == {"balanced_accuracy": 0.8, "accuracy": 0.9}
+        assert lab.cells.report("other") == [{"score": 0.5}]

@@ -1,13 +1,34 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import simulation
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
+from simulation import DESIGNS, Design
 from sklearn import metrics as sk
 
-from core.learning import calibration, importance, metrics, statistics
+from core.learning import calibration, importance, intervals, metrics, statistics
 from core.learning.breakdown import Outcomes
 from core.learning.splits import holdout, kfold
+
+
+def once(scores):
+    """Predictions that test each row once."""
+    zeros = np.zeros(len(scores), int)
+    return metrics.Predictions(np.arange(len(scores)), zeros, zeros, scores)
+
+
+def estimates_of(y, predicted, classes=2):
+    """The estimates for lesions of one image each, with 1 as the positive class."""
+    return intervals.estimates(once(np.eye(classes)[predicted]), np.array(y), np.arange(len(y)), 1)
+
+
+def accuracy_gap(y, first, second):
+    """Test how far the first list of predicted labels is above the second in accuracy."""
+    cells = [simulation.resampled(once(np.eye(2)[labels]), y, np.arange(len(y))) for labels in (first, second)]
+    return dict(zip(metrics.METRICS, statistics.paired(cells[0].minus(cells[1]), 0.25)))["accuracy"]
 
 
 @given(st.integers(0, 1000), st.integers(2, 5))
@@ -57,9 +78,11 @@ def test_scores_of_a_part_equal_scikit_learns(seed, k):
 
 def test_more_images_of_the_same_lesions_do_not_narrow_an_interval():
     y, predicted = np.random.default_rng(0).integers(0, 2, (2, 100))
-    once, five_times = (Outcomes(*(np.repeat(v, n) for v in (y, predicted, np.arange(100))), 2) for n in (1, 5))
-    assert once.of_class(1) == five_times.of_class(1) and once.of_class(1)["recall"].low < 0.45
-    assert np.isnan(once.of_class(1, y == 0)["recall"].value)
+    single = Outcomes(y, predicted, np.arange(100), 2)
+    five_times = Outcomes(np.repeat(y, 5), np.repeat(predicted, 5), np.repeat(np.arange(100), 5), 2)
+    np.testing.assert_allclose(list(single.of_class(1).values()), list(five_times.of_class(1).values()), atol=1e-9)
+    assert single.of_class(1)["recall"].low < 0.45
+    assert np.isnan(single.of_class(1, y == 0)["recall"].value)
 
 
 def test_scores_are_averaged_over_repeats():
@@ -93,8 +116,140 @@ def test_a_real_difference_is_found():
         simulation.evaluate(values, y, groups, partitions, values, y)
         for values in (x[0], x[1] - y[:, None] * simulation.SHIFT)
     )
-    [test] = statistics.paired((a[0] - b[0])[None], (a[1] - b[1])[None], 0.25)
-    assert test.p < 0.001 and test.low > 0.1
+    [test] = statistics.paired(a[0].minus(b[0]), 0.25)
+    assert test.p < 0.001
+    assert test.low > 0.1
+
+
+@pytest.mark.parametrize(
+    ("title", "lesions", "recall"),
+    [
+        ("Two equal classes", 5, 0.6),
+        ("Two equal classes", 25, 0.98),
+        ("Two equal classes", 150, 0.98),
+        ("Against 150 negatives", 10, 0.9),
+        ("Against 150, of which 95% are right", 5, 0.6),
+        ("Unequal recalls, confident errors", 25, 0.9),
+        ("Three unequal classes", 10, 0.8),
+        ("Seven classes", 5, 0.9),
+        ("One to six images of a lesion", 10, 0.8),
+        ("Three repeats, one to three images", 5, 0.8),
+        ("Ten hold-outs of 20%", 5, 0.9),
+    ],
+)
+def test_every_interval_covers(title, lesions, recall):
+    # With 400 studies, a coverage of 96% is measured to ±1 point. benchmarks/uncertainty.py runs the whole grid.
+    coverage = simulation.coverage(DESIGNS[title](lesions, recall), range(400))
+    assert {kind: share for kind, share in coverage.items() if share < 0.93} == {}
+
+
+def test_the_interval_allows_for_the_bias_of_precision_in_tiny_hold_outs():
+    design = Design((5,) * 4, (0.6,) * 4, repeats=10, tested=0.2)
+    assert simulation.coverage(design, range(200))["cell", "precision"] >= 0.93
+
+
+@pytest.mark.parametrize(("lesions", "most"), [(150, 1.15), (1000, 1.05)])
+def test_intervals_approach_the_plain_bootstraps_width(lesions, most):
+    widths = simulation.widths(Design((lesions, lesions), (0.8, 0.8)), range(20))
+    assert max(ours / plain for ours, plain in widths.values()) < most
+
+
+@pytest.mark.parametrize(("right", "lesions"), [(5, 5), (0, 5), (1, 1), (25, 25), (9, 10), (20, 25), (147, 150)])
+def test_a_share_of_single_images_has_clopper_and_pearsons_interval(right, lesions):
+    found = estimates_of([1] * lesions, [1] * right + [0] * (lesions - right))["accuracy"]
+    exact = binomtest(right, lesions).proportion_ci(method="exact")
+    assert (found.low, found.high) == pytest.approx(exact, abs=0.01)
+
+
+def test_a_perfect_score_has_an_interval_in_every_metric():
+    y = [0] * 5 + [1] * 5
+    for name, found in estimates_of(y, y).items():
+        assert found.low < 0.75, name
+        assert found.high == 1, name
+
+
+def test_a_rare_class_that_is_always_missed_may_yet_be_found_in_new_lesions():
+    found = estimates_of([0] * 150 + [1] * 5, [0] * 155)["balanced_accuracy"]
+    assert found.value == 0.5
+    assert found.high > 0.7  # a recall of 40% misses all five lesions in one test set of thirteen
+
+
+def test_precision_is_undefined_when_nothing_is_called_positive():
+    found = estimates_of([0, 0, 1, 1], [0, 0, 0, 0])
+    assert np.isnan(found["precision"]).all()
+    assert found["f1"].value == 0
+
+
+def test_macro_precision_is_undefined_when_a_class_is_never_named():
+    assert np.isnan(estimates_of([0, 1, 2, 2], [0, 1, 1, 1], 3)["precision"]).all()
+
+
+def test_a_class_without_test_images_is_left_out_of_macro_averages():
+    found = estimates_of([0, 0, 1, 1], [0, 0, 1, 2], 3)
+    assert found["recall"].value == 0.75
+    assert found["precision"].value == 1
+
+
+def test_scores_that_need_positives_are_undefined_without_them():
+    found = estimates_of([0, 0], [0, 0])
+    assert [name for name in found if np.isnan(found[name].value)] == ["precision", "recall", "f1", "auc"]
+
+
+def test_a_fold_that_calls_nothing_positive_has_no_precision():
+    predictions = replace(once(np.eye(2)[[0, 1, 0, 0]]), fold=np.array([0, 0, 1, 1]))
+    found = dict(zip(metrics.METRICS, metrics.by_fold(predictions, np.array([0, 1, 0, 1]), 1)))
+    np.testing.assert_array_equal(found["precision"], [1, np.nan])
+
+
+def test_repeats_of_the_same_predictions_do_not_narrow_an_interval():
+    single, y, groups = simulation.draw(Design((10, 10), (0.8, 0.8)), 0)
+    repeat = np.repeat(np.arange(3), len(y))
+    thrice = metrics.Predictions(np.tile(single.row, 3), repeat, repeat, np.tile(single.scores, (3, 1)))
+    found = [list(intervals.estimates(predictions, y, groups, 1).values()) for predictions in (single, thrice)]
+    np.testing.assert_allclose(found[0], found[1], atol=1e-6)
+
+
+def test_cells_that_agree_everywhere_may_still_differ_on_new_lesions():
+    y = np.arange(10) % 2
+    test = accuracy_gap(y, y, y)
+    assert test.p == 1
+    assert test.low < -0.25
+    assert test.high > 0.25
+
+
+def test_a_clean_sweep_of_few_lesions_has_the_sign_tests_p():
+    y = np.arange(4) % 2
+    assert accuracy_gap(y, y, 1 - y).p == pytest.approx(binomtest(4, 4).pvalue)
+
+
+@given(st.integers(0, 1000))
+def test_p_and_the_interval_agree_in_either_direction(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(30) % 2
+    better = y ^ (rng.random(30) < 0.1)
+    worse = y ^ (rng.random(30) < 0.35)
+    forward = accuracy_gap(y, better, worse)
+    backward = accuracy_gap(y, worse, better)
+    assert (forward.p < 0.05) == (forward.low > 0 or forward.high < 0)
+    assert (backward.low, backward.high, backward.p) == pytest.approx((-forward.high, -forward.low, forward.p))
+
+
+@pytest.mark.parametrize("lesions", [5, 10, 25])
+@pytest.mark.parametrize(("recall", "rival", "likeness"), [(0.6, 0.6, 0), (0.98, 0.9, 1)])
+def test_differences_cover_on_few_lesions(lesions, recall, rival, likeness):
+    design = Design((lesions, lesions), (recall, recall))
+    coverage, _ = simulation.comparisons(design, (rival, rival), likeness, range(200))
+    assert min(coverage.values()) >= 0.93
+
+
+def test_ten_points_are_found_on_150_lesions_a_class():
+    _, power = simulation.comparisons(Design((150, 150), (0.85, 0.85)), (0.75, 0.75), 0.5, range(100))
+    assert power["balanced_accuracy"] >= 0.9
+    assert power["auc"] >= 0.9
+
+
+def test_comparisons_with_the_best_are_corrected_for_all_pairs():
+    assert statistics.against_best(np.array([0.001, 0.02, 0.9]), 4) == pytest.approx([0.006, 0.08, 1])
 
 
 def test_holm():

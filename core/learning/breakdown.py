@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.learning import metrics
-from core.learning.statistics import Estimate, estimate
+from core.learning import intervals, metrics, statistics
+from core.learning.statistics import Estimate
 
 Entries = np.ndarray | slice
 
@@ -12,17 +12,32 @@ class Outcomes:
     """The true and the predicted label of each test. Repeats are pooled. An undefined score is NaN."""
 
     def __init__(self, y: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> None:
-        self.y, self.predicted, self.classes = y, predicted, classes
+        self.y = y
+        self.predicted = predicted
+        self.classes = classes
         self._weights, self._unit = metrics.resample(groups)
 
     def overall(self, at: Entries = slice(None)) -> dict[str, Estimate]:
-        counts = metrics.confusions(self._weights, self._unit[at], self.y[at], self.predicted[at], self.classes)
-        return {name: estimate(values) for name, values in metrics.overall(counts).items()}
+        """Give the two scores that single out no class."""
+        names = ["balanced_accuracy", "accuracy"]
+        return self._estimates(names, self.y[at], self.predicted[at], self._unit[at], self.classes)
 
     def of_class(self, label: int, at: Entries = slice(None)) -> dict[str, Estimate]:
         """Score one class against the rest."""
-        counts = metrics.confusions(self._weights, self._unit[at], self.y[at] == label, self.predicted[at] == label, 2)
-        return {name: estimate(values[1]) for name, values in metrics.per_class(counts, np.nan).items()}
+        names = ["precision", "recall", "specificity", "f1"]
+        return self._estimates(names, self.y[at] == label, self.predicted[at] == label, self._unit[at], 2)
 
     def lesions(self, at: Entries = slice(None)) -> int:
+        """Count the lesions of these entries."""
         return len(np.unique(self._unit[at]))
+
+    def _estimates(
+        self, names: list[str], y: np.ndarray, predicted: np.ndarray, unit: np.ndarray, classes: int
+    ) -> dict[str, Estimate]:
+        counts = metrics.confusions(self._weights, unit, y, predicted, classes)
+        scores = metrics.of_confusions(counts, positive=1)
+        steps = intervals.label_steps(y, predicted, unit, classes, positive=1)
+        found = statistics.estimate(
+            np.array([scores[name] for name in names]), np.array([steps[name] for name in names])
+        )
+        return dict(zip(names, found))

@@ -1,7 +1,8 @@
 """Scores of per-image predictions: pooled over a repeat's folds, averaged over repeats, bootstrapped over groups.
 
 With two classes, precision, recall, specificity, F1 and AUC are the positive class's. With more, they are macro
-averages of one class against the rest.
+averages of one class against the rest, over the classes that have test images. A score of 0 / 0 is NaN, and so is a
+macro average that would need one: leaving the class out would reward a classifier for never naming it.
 """
 
 from dataclasses import dataclass
@@ -68,32 +69,44 @@ def _auc(weights: np.ndarray, unit: np.ndarray, positive: np.ndarray, scores: np
     return wins / (positives * below)
 
 
-def _mean(values: np.ndarray, defined: np.ndarray) -> np.ndarray:
-    return np.where(defined, values, 0).sum(0) / defined.sum(0)
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def per_class(confusion: np.ndarray, undefined: float = 0) -> dict[str, np.ndarray]:
-    """Score each class of (true, predicted, ...) counts against the rest. 0 / 0 counts as `undefined`."""
-    hits, support, called = np.einsum("kk...->k...", confusion), confusion.sum(1), confusion.sum(0)
-    negatives = support.sum(0) - support
-
-    def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-        return np.where(bottom > 0, top / np.maximum(bottom, 1), undefined)
-
-    return {
-        "precision": ratio(hits, called),
-        "recall": ratio(hits, support),
-        "specificity": ratio(negatives - called + hits, negatives),
-        "f1": ratio(2 * hits, support + called),
-    }
+def _macro(values: np.ndarray) -> np.ndarray:
+    """Average (classes, draws) over the classes. A class that a draw leaves undefined keeps the first draw's score."""
+    if not len(values):
+        return np.full(values.shape[1], np.nan)
+    filled = np.where(np.isnan(values), values[:, :1], values)
+    return filled.mean(0)
 
 
-def overall(confusion: np.ndarray) -> dict[str, np.ndarray]:
-    """The two scores of (true, predicted, ...) counts that single out no class."""
+def scored_classes(support: np.ndarray, positive: int) -> np.ndarray:
+    """List the classes that are scored against the rest, given how many test images each class has."""
+    if len(support) == 2:
+        return np.array([positive])
+    return np.flatnonzero(support)
+
+
+def of_confusions(confusion: np.ndarray, positive: int) -> dict[str, np.ndarray]:
+    """Give every metric but AUC for each draw of (true, predicted, draws) counts. The first draw is the test set."""
+    hits = np.einsum("kkd->kd", confusion)
     support = confusion.sum(1)
-    with np.errstate(invalid="ignore"):
-        recall = np.einsum("kk...->k...", confusion) / support
-        return {"balanced_accuracy": _mean(recall, support > 0), "accuracy": np.trace(confusion) / support.sum(0)}
+    called = confusion.sum(0)
+    total = support.sum(0, keepdims=True)
+    negatives = total - support
+    false_alarms = called - hits
+    recall = _ratio(hits, support)
+    present = support[:, 0] > 0
+    scored = scored_classes(support[:, 0], positive)
+    return {
+        "balanced_accuracy": _macro(recall[present]),
+        "accuracy": _macro(_ratio(hits.sum(0, keepdims=True), total)),
+        "precision": _macro(_ratio(hits, called)[scored]),
+        "recall": _macro(recall[scored]),
+        "specificity": _macro(_ratio(negatives - false_alarms, negatives)[scored]),
+        "f1": _macro(_ratio(2 * hits, support + called)[scored]),
+    }
 
 
 def confusions(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -101,17 +114,40 @@ def confusions(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, predicted: 
     return _tally(weights, unit, y.astype(np.int64) * classes + predicted, classes**2).reshape(classes, classes, -1)
 
 
+def class_aucs(
+    weights: np.ndarray, unit: np.ndarray, y: np.ndarray, scores: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Return (labels, draws): the AUC of each of these classes against the rest, under `resample`'s weights."""
+    aucs = []
+    for label in labels:
+        order = np.argsort(scores[:, label], kind="stable")
+        aucs.append(_auc(weights, unit[order], y[order] == label, scores[order, label]))
+    return np.array(aucs)
+
+
 def _weighted(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, scores: np.ndarray, positive: int) -> np.ndarray:
-    """Return (metrics, draws) for one repeat."""
-    k = scores.shape[1]
-    confusion = confusions(weights, unit, y, scores.argmax(1), k)
-    support, values = confusion.sum(1), per_class(confusion)
-    counted = (support + confusion.sum(0) > 0) if k > 2 else (np.arange(2) == positive)[:, None] & (support >= 0)
-    orders = {c: np.argsort(scores[:, c], kind="stable") for c in ([positive] if k == 2 else range(k))}
-    auc = np.array([_auc(weights, unit[order], y[order] == c, scores[order, c]) for c, order in orders.items()])
-    found = {name: _mean(value, counted) for name, value in values.items()} | overall(confusion)
-    found["auc"] = _mean(auc, ~np.isnan(auc))
+    """Return (metrics, draws) of the entries, pooled."""
+    classes = scores.shape[1]
+    found = of_confusions(confusions(weights, unit, y, scores.argmax(1), classes), positive)
+    scored = scored_classes(np.bincount(y, minlength=classes), positive)
+    found["auc"] = _macro(class_aucs(weights, unit, y, scores, scored))
     return np.array([found[name] for name in METRICS])
+
+
+def unweighted(entries: int) -> tuple[np.ndarray, np.ndarray]:
+    """What `resample` returns, for a single draw that takes each entry once."""
+    return np.ones((1, 1), np.uint8), np.zeros(entries, np.int64)
+
+
+def _by_part(predictions: Predictions, parts: np.ndarray, y: np.ndarray, positive: int) -> np.ndarray:
+    """Return (metrics, parts), given the part that each entry belongs to."""
+    truth = y[predictions.row]
+    columns = []
+    for part in np.unique(parts):
+        at = parts == part
+        weights, unit = unweighted(at.sum())
+        columns.append(_weighted(weights, unit, truth[at], predictions.scores[at], positive))
+    return np.hstack(columns)
 
 
 @lru_cache(2)
@@ -136,12 +172,20 @@ def resample(groups: np.ndarray, replicates: int = REPLICATES) -> tuple[np.ndarr
 def bootstrap(
     predictions: Predictions, y: np.ndarray, groups: np.ndarray, positive: int, replicates: int = REPLICATES
 ) -> np.ndarray:
-    """Return (metrics, 1 + replicates): the scores, then those of the resampled groups. Undefined scores are NaN."""
-    (weights, unit), truth = resample(groups[predictions.row], replicates), y[predictions.row]
-    with np.errstate(invalid="ignore"):
-        repeats = [predictions.repeat == repeat for repeat in np.unique(predictions.repeat)]
-        values = np.array([_weighted(weights, unit[at], truth[at], predictions.scores[at], positive) for at in repeats])
-        return _mean(values, ~np.isnan(values))
+    """Return (metrics, 1 + replicates): the scores, then those of the resampled groups. Undefined scores are NaN.
+
+    A score is the mean over the repeats that define it. The resamples pool the repeats, because one hold-out may test
+    a single lesion of a class, and resampling that alone shows no spread.
+    """
+    weights, unit = resample(groups[predictions.row], replicates)
+    found = _weighted(weights, unit, y[predictions.row], predictions.scores, positive)
+    if np.ptp(predictions.repeat):
+        by_repeat = _by_part(predictions, predictions.repeat, y, positive)
+        scores = _ratio(np.nansum(by_repeat, 1), np.isfinite(by_repeat).sum(1))
+        auc = list(METRICS).index("auc")
+        found[auc] += scores[auc] - found[auc, 0]  # a pooled AUC is too low where the repeats' models differ in scale
+        found[:, 0] = scores
+    return found
 
 
 def confusion_matrix(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -155,12 +199,7 @@ def balanced_accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
 
 def by_fold(predictions: Predictions, y: np.ndarray, positive: int) -> np.ndarray:
     """Return (metrics, folds), each fold scored alone."""
-    ones, truth = np.ones((1, 1), np.uint8), y[predictions.row]
-    with np.errstate(invalid="ignore"):
-        folds = [predictions.fold == fold for fold in np.unique(predictions.fold)]
-        return np.hstack(
-            [_weighted(ones, np.zeros(at.sum(), np.int64), truth[at], predictions.scores[at], positive) for at in folds]
-        )
+    return _by_part(predictions, predictions.fold, y, positive)
 
 
 def threshold_sweep(scores: np.ndarray, positive: np.ndarray) -> pd.DataFrame:

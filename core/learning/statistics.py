@@ -1,5 +1,12 @@
-"""Intervals and paired comparisons, from the paired replicates of `metrics.bootstrap`."""
+"""Intervals and paired comparisons: the bootstrap's variance, and one imagined lesion that goes the other way.
 
+A bootstrap knows only the lesions that it saw, so five lesions that are all right give it no spread. Clopper and
+Pearson's exact interval for a share allows for the unseen: its lower end imagines one more trial that fails, and its
+upper end one that succeeds. The same is done here for any score. What that lesion would take from a score and what it
+would add are the score's two *steps*, its drop and its rise. `intervals.py` measures them.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,33 +29,95 @@ class Difference(NamedTuple):
     p: float
 
 
-def estimate(replicates: np.ndarray) -> Estimate:
-    """The score, which is the first entry, with the 95% percentile interval of the others."""
-    draws = replicates[1:][~np.isnan(replicates[1:])]
-    ends = np.quantile(draws, [LEVEL / 2, 1 - LEVEL / 2]) if len(draws) else (np.nan, np.nan)
-    return Estimate(float(replicates[0]), *map(float, ends))
+@dataclass(frozen=True)
+class Resampled:
+    """One metric of some cells on the same folds, with a row for each cell or for each difference between cells."""
+
+    replicates: np.ndarray  # (rows, 1 + draws), from `metrics.bootstrap`
+    folds: np.ndarray  # (rows, folds), from `metrics.by_fold`
+    steps: np.ndarray  # (rows, 2), from `intervals.steps`
+
+    def __getitem__(self, rows: slice) -> "Resampled":
+        return Resampled(self.replicates[rows], self.folds[rows], self.steps[rows])
+
+    def minus(self, other: "Resampled") -> "Resampled":
+        """Subtract row from row. A difference drops most by a lesion that lowers this score and raises the other."""
+        steps = self.steps + other.steps[:, ::-1]
+        return Resampled(self.replicates - other.replicates, self.folds - other.folds, steps)
+
+    def mean(self) -> "Resampled":
+        """Average the rows into one."""
+        return Resampled(*(values.mean(0, keepdims=True) for values in (self.replicates, self.folds, self.steps)))
 
 
 def _variance(values: np.ndarray) -> np.ndarray:
     defined = ~np.isnan(values)
     count = defined.sum(-1)
-    mean = np.nansum(values, -1) / np.maximum(count, 1)
+    mean = np.nansum(values, -1, dtype=float) / np.maximum(count, 1)
     return np.nansum((values - mean[..., None]) ** 2, -1) / np.maximum(count - 1, 1)
 
 
-def paired(replicates: np.ndarray, folds: np.ndarray, test_over_train: float) -> list[Difference]:
-    """Test differences between cells, given (comparisons, 1 + draws) and (comparisons, folds) of them.
+def _bootstrap_variance(replicates: np.ndarray) -> np.ndarray:
+    """The draws' mean squared distance from the score. It counts a bias too, as of precision in tiny hold-outs."""
+    deviations = replicates[:, 1:] - replicates[:, :1]
+    return np.mean(deviations**2, 1, dtype=float)
+
+
+def _pessimistic_beta(score: np.ndarray, variance: np.ndarray, drop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the shapes of a beta distribution for a score in [0, 1] after one more lesion, on which it is 0.
+
+    For x right among n single images they are x and n - x + 1, as in Clopper and Pearson's lower bound.
+    """
+    with np.errstate(invalid="ignore", divide="ignore"):
+        growth = 1 + drop / score  # of the test set, by the imagined lesion
+        mean = score / growth
+        spread = (variance + drop**2 / growth) / growth**2
+        effective_lesions = mean * (1 - mean) / spread
+    return mean * effective_lesions, (1 - mean) * effective_lesions
+
+
+def _lower_bound(score: np.ndarray, variance: np.ndarray, drop: np.ndarray) -> np.ndarray:
+    bound = special.betaincinv(*_pessimistic_beta(score, variance, drop), LEVEL / 2)
+    return np.where(score == 0, 0, np.minimum(bound, score))
+
+
+def _bounds(score: np.ndarray, variance: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return both ends. The upper one is the lower bound of what the score lacks."""
+    low = _lower_bound(score, variance, steps[:, 0])
+    high = 1 - _lower_bound(1 - score, variance, steps[:, 1])
+    return low, high
+
+
+def estimate(replicates: np.ndarray, steps: np.ndarray) -> list[Estimate]:
+    """Give 95% intervals of Clopper and Pearson's type, from (scores, 1 + draws) and the (scores, 2) steps."""
+    scores = replicates[:, 0]
+    low, high = _bounds(scores, _bootstrap_variance(replicates), steps)
+    return [Estimate(*row) for row in np.column_stack([scores, low, high]).tolist()]
+
+
+def paired(gaps: Resampled, test_over_train: float) -> list[Difference]:
+    """Test differences between cells, as `Resampled.minus` gives them. p is below 0.05 when the interval excludes 0.
 
     The bootstrap covers the choice of test lesions. With several folds the training rows vary too, so the variance
     is at least Nadeau and Bengio's corrected variance of the folds' differences.
     """
-    variance = _variance(replicates[:, 1:])
-    if folds.shape[1] > 1:
-        variance = np.maximum(variance, _variance(folds) * (1 / folds.shape[1] + test_over_train))
-    value, error = replicates[:, 0].astype(float), np.sqrt(variance, dtype=float)
-    p = 2 * special.ndtr(-abs(value) / np.maximum(error, 1e-12))
-    reach = special.ndtri(1 - LEVEL / 2) * error
-    return [Difference(*row) for row in np.stack([value, value - reach, value + reach, p], 1).tolist()]
+    value = gaps.replicates[:, 0].astype(float)
+    variance = _bootstrap_variance(gaps.replicates)
+    folds = gaps.folds.shape[1]
+    if folds > 1:
+        variance = np.maximum(variance, _variance(gaps.folds) * (1 / folds + test_over_train))
+
+    # Map differences from [-1, 1] to [0, 1], where they are bounded like a score and 1/2 is a tie.
+    score = (1 + value) / 2
+    variance = variance / 4
+    steps = gaps.steps / 2
+    low, high = _bounds(score, variance, steps)
+
+    leading_score = np.maximum(score, 1 - score)
+    step_towards_tie = np.where(value > 0, steps[:, 0], steps[:, 1])
+    one_sided = special.betainc(*_pessimistic_beta(leading_score, variance, step_towards_tie), 1 / 2)
+    p = np.minimum(2 * one_sided, 1)
+    return [Difference(*row) for row in np.column_stack([value, 2 * low - 1, 2 * high - 1, p]).tolist()]
 
 
 def holm(p: np.ndarray) -> np.ndarray:

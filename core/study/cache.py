@@ -23,6 +23,7 @@ class Cell:
     replicates: np.ndarray | None = None  # (metrics, 1 + draws)
     by_fold: np.ndarray | None = None  # (metrics, folds)
     selection: dict[str, np.ndarray] = field(default_factory=dict)  # RFE's ranks, kept and curve, a row for each fold
+    steps: np.ndarray | None = None  # (metrics, 2), from `intervals.steps`
 
 
 class Features(Protocol):

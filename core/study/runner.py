@@ -12,7 +12,7 @@ import numpy as np
 from core.datasets.dataset import Dataset
 from core.errors import UserError
 from core.keys import digest
-from core.learning import metrics
+from core.learning import intervals, metrics
 from core.study import costs
 from core.study.blocks import Block, blocks_of
 from core.study.cache import Cell, Cells, Features
@@ -168,4 +168,5 @@ class _Fits:
             replicates=metrics.bootstrap(predictions, y, plan.groups, positive),
             by_fold=metrics.by_fold(predictions, y, positive),
             selection=selection if recipe.selection else {},
+            steps=intervals.steps(predictions, y, plan.groups, positive),
         )
