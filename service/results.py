@@ -55,7 +55,8 @@ def _table(lab: Lab, dataset: str, revision: int) -> pd.DataFrame:
 def table(lab: Lab, dataset: str) -> pd.DataFrame:
     """Return a row for each cell of each study, with its scores, recipe fields and published accuracy.
 
-    Do not change it in place.
+    `software` names the versions that fitted the cell, or is empty if they were not recorded. Do not change the
+    table in place.
     """
     return _table(lab, dataset, lab.database.revision())
 

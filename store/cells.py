@@ -80,8 +80,8 @@ class CellStore:
             cursor.execute("DELETE FROM cells WHERE key = ?", [cell.key])
             cursor.execute("INSERT INTO plans SELECT $1, $2 WHERE $1 NOT IN (SELECT key FROM plans)", [plan, outline])
             [(number,)] = cursor.execute(
-                "INSERT INTO cells VALUES (nextval('cell_ids'), ?, ?, ?, ?, ?, ?) RETURNING id",
-                [cell.key, plan, recipe, cell.error, cell.seconds, selection.getvalue() or None],
+                "INSERT INTO cells VALUES (nextval('cell_ids'), ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                [cell.key, plan, recipe, cell.error, cell.seconds, selection.getvalue() or None, cell.software],
             ).fetchall()
             if cell.predictions is None or cell.replicates is None or cell.by_fold is None:
                 return

@@ -52,6 +52,7 @@ RESULTS = [
     ALTER TABLE scores ADD step_up DOUBLE;
     ALTER TABLE scores ADD up_to_date BOOLEAN DEFAULT false
     """,
+    "ALTER TABLE cells ADD software TEXT DEFAULT ''",
 ]
 
 # The features file starts empty, and gains a table for each block, named after the block's digest.

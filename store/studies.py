@@ -116,7 +116,7 @@ class StudyStore:
         )
         query = f"""
             SELECT s.id AS study, s.name AS study_name, l.version, l.external, c.key, c.plan, c.recipe, c.error,
-                c.seconds, m.* EXCLUDE (cell)
+                c.seconds, c.software, m.* EXCLUDE (cell)
             FROM studies s JOIN study_cells l ON l.study = s.id JOIN cells c ON c.key = l.cell
             LEFT JOIN (SELECT cell, {scores} FROM scores GROUP BY cell) m ON m.cell = c.id
             WHERE s.dataset = ? AND NOT s.trashed ORDER BY s.started DESC, l.position

@@ -185,6 +185,7 @@ def test_cells_of_an_earlier_release_get_todays_intervals_without_a_refit(old_ho
         dataset = lab.datasets.get("tiny")
         groups = dataset.images["group"].to_numpy()
         assert len(lab.cells.done(cells["key"])) == 4
+        assert cells["software"].tolist() == [""] * 4
         for _, cell in cells.iterrows():
             expected = intervals.estimates(lab.cells.predictions(cell["key"]), dataset.y, groups, 0)
             for name, estimate in expected.items():

@@ -24,6 +24,7 @@ class Cell:
     by_fold: np.ndarray | None = None  # (metrics, folds)
     selection: dict[str, np.ndarray] = field(default_factory=dict)  # RFE's ranks, kept and curve, a row for each fold
     steps: np.ndarray | None = None  # (metrics, 2), from `intervals.steps`
+    software: str = ""  # the versions that fitted it
 
 
 class Features(Protocol):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from core.datasets.dataset import Dataset
 from core.errors import UserError
 from core.keys import digest
 from core.learning import intervals, metrics
-from core.study import costs
+from core.study import costs, software
 from core.study.blocks import Block, blocks_of
 from core.study.cache import Cell, Cells, Features
 from core.study.cellkey import cell_key
@@ -142,8 +143,11 @@ class _Fits:
                     self._ranks[shared] = list(self._over_folds(rank_folds, data, [plan.folds], 0.1, threads))
             ranks = self._ranks[shared]
         fitted: list[Fitted] = []
-        for fold in self._over_folds(fit_folds, data, [plan.folds, ranks], cost.seconds, threads):
+        versions: list[str] = []
+        task = partial(software.with_versions, fit_folds)
+        for fold, fold_versions in self._over_folds(task, data, [plan.folds, ranks], cost.seconds, threads):
             fitted.append(fold)
+            versions.append(fold_versions)
             self.job.done += cost.seconds
         sizes = [len(test) for _, test in plan.folds]
         predictions = metrics.Predictions(
@@ -169,4 +173,5 @@ class _Fits:
             by_fold=metrics.by_fold(predictions, y, positive),
             selection=selection if recipe.selection else {},
             steps=intervals.steps(predictions, y, plan.groups, positive),
+            software=software.merged(versions),
         )
