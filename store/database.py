@@ -6,69 +6,90 @@ DuckDB lets one process open a file. The owner keeps it open, and closes it once
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from core.errors import UserError
+from store import duckfile, locks
+from store.duckfile import Cursor
 
-Cursor = duckdb.DuckDBPyConnection
-_POLL = 0.005
-_TURN = 0.05
-_STORAGE = "v1.4.0"
-_CONFIG = {
-    "autoinstall_known_extensions": "false",
-    "storage_compatibility_version": _STORAGE,
-    "memory_limit": "1GB",
-    "threads": "1",
-}
+_TURN = 0.05  # seconds between the owner's looks at the door
+_BUSY_SECONDS = 120.0  # how long to wait for an owner that runs
+_SUSPENDED_SECONDS = 5.0  # how long to wait for one that is suspended
+_FILE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.SerializationException)
+
+
+def _concerns_the_file(error: duckdb.Error) -> bool:
+    """Tell a damaged or unwritable file from a mistake in a query. A wrong checksum has no class of its own."""
+    return isinstance(error, _FILE_ERRORS) or type(error) is duckdb.Error
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[str], row_group: int = 122_880) -> None:
-        self.path, self._migrations, self._row_group = path, migrations, row_group
-        self._door, self._owner = (FileLock(f"{path}.{name}", thread_local=False) for name in ("door", "owner"))
+    """The file at `path`, opened and migrated on first use. Any thread may read and write."""
+
+    def __init__(self, path: Path, migrations: Sequence[str], row_group: int = duckfile.ROW_GROUP) -> None:
+        self.path = path
+        self._migrations = migrations
+        self._row_group = row_group
+        self._door = Path(f"{path}.door")
+        self._owner = locks.SignedLock(Path(f"{path}.owner"))
         self._connection: Cursor | None = None
-        self._users = self._changes = 0
-        self._entry, self._idle, self._writing = threading.RLock(), threading.Condition(), threading.Lock()
+        self._users = 0
+        self._changes = 0
+        self._entry = threading.RLock()
+        self._idle = threading.Condition()
+        self._writing = threading.Lock()
         self._transaction: ContextVar[Cursor | None] = ContextVar("transaction", default=None)
 
+    def _become_owner(self) -> None:
+        """Wait at the door until the owner lets go. Go on without the door if it is taken: its holder may be asleep."""
+        door = FileLock(self._door)
+        started = time.monotonic()
+        last_seen_running = started
+        try:
+            while True:
+                if not door.is_locked:
+                    locks.take(door, 2 * _TURN)
+                if self._owner.acquire(2 * _TURN):
+                    return
+                now = time.monotonic()
+                suspended = self._owner.suspended_holder()
+                if not suspended:
+                    last_seen_running = now
+                elif now - last_seen_running > _SUSPENDED_SECONDS:
+                    raise UserError(
+                        f"A suspended Lesion Lab (process {suspended}) holds {self.path}. "
+                        "Resume it, such as with `fg` in its terminal, or end it. Then try again."
+                    )
+                if now - started > _BUSY_SECONDS:
+                    raise UserError(f"Another Lesion Lab process holds {self.path} and does not let go. Try again.")
+        finally:
+            door.release()
+
+    def _connect(self) -> Cursor:
+        connection = duckfile.attach(self.path, self._row_group)
+        try:
+            duckfile.migrate(connection, self.path, self._migrations)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
     def _open(self) -> Cursor:
+        self._become_owner()
         try:
-            with self._door.acquire(timeout=120, poll_interval=_POLL):
-                self._owner.acquire(timeout=120, poll_interval=_POLL)
-        except Timeout:
-            raise UserError(
-                f"Another Lesion Lab process holds {self.path} and does not let go. Is it suspended?"
-            ) from None
-        try:
-            connection = duckdb.connect(config={**_CONFIG, "temp_directory": f"{self.path}.tmp"})
-            try:
-                quoted = str(self.path).replace("'", "''")
-                options = f"ROW_GROUP_SIZE {self._row_group}, STORAGE_VERSION '{_STORAGE}'"
-                connection.execute(f"ATTACH '{quoted}' AS store ({options}); USE store")
-                self._migrate(connection)
-            except BaseException:
-                connection.close()
-                raise
+            connection = self._connect()
         except BaseException:
             self._owner.release()
             raise
+        self._connection = connection  # before the thread starts, which ends once this is another connection
         self._changes += 1
         threading.Thread(target=self._give_way, args=(connection,), daemon=True, name="store door").start()
         return connection
-
-    def _migrate(self, connection: Cursor) -> None:
-        """Apply the migrations that the file lacks, each in one transaction with its version number."""
-        connection.execute("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL)")
-        [(version,)] = connection.execute("SELECT count(*) FROM schema_version").fetchall()
-        if version > len(self._migrations):
-            raise UserError(f"{self.path} was written by a newer Lesion Lab. Upgrade to open it.")
-        for number, script in enumerate(self._migrations[version:], version + 1):
-            connection.execute(f"BEGIN; {script}; INSERT INTO schema_version VALUES ({number}); COMMIT")
 
     def _give_way(self, connection: Cursor) -> None:
         while True:
@@ -76,12 +97,13 @@ class Database:
             if self._connection is not connection:
                 return
             try:
-                with FileLock(self._door.lock_file, timeout=0):
+                with FileLock(self._door, timeout=0):
                     pass
             except OSError:
                 self.close()
 
     def close(self) -> None:
+        """Hand the file over once this process's reads and writes have ended. The next one opens it again."""
         with self._entry, self._idle:
             self._idle.wait_for(lambda: not self._users)
             if connection := self._connection:
@@ -101,7 +123,7 @@ class Database:
             return
         try:
             with self._entry:
-                connection = self._connection = self._connection or self._open()
+                connection = self._connection or self._open()
                 with self._idle:
                     self._users += 1
             try:
@@ -112,16 +134,11 @@ class Database:
                 with self._idle:
                     self._users -= 1
                     self._idle.notify_all()
-        except (
-            duckdb.IOException,
-            duckdb.FatalException,
-            duckdb.TransactionException,
-            duckdb.SerializationException,
-        ) as error:
+        except duckdb.Error as error:
+            if not _concerns_the_file(error):
+                raise
             self.close()  # a failed write leaves the connection unusable, and the file as it was at the last commit
-            if "No space left" in str(error) or "quota" in str(error):
-                raise OSError(28, "No space left on device") from None
-            raise UserError(f"{self.path} cannot be used: {str(error).splitlines()[0]}") from None
+            raise duckfile.failure(self.path, error) from None
 
     @contextmanager
     def write(self) -> Iterator[Cursor]:
@@ -148,17 +165,31 @@ class Database:
             return self._changes
 
     def rows(self, query: str, *parameters: object) -> list[tuple]:
+        """Return all rows of a query."""
         with self.read() as cursor:
             return cursor.execute(query, parameters).fetchall()
 
     def run(self, statement: str, *parameters: object) -> None:
+        """Carry out one statement that writes."""
         with self.write() as cursor:
             cursor.execute(statement, parameters)
 
     @contextmanager
     def closed(self) -> Iterator[None]:
-        """Keep every process out while the file itself is copied or removed."""
+        """Keep every thread and process out while the file itself is copied, replaced or removed."""
         with self._entry:
             self.close()
-            with self._door, self._owner:
+            self._become_owner()
+            try:
                 yield
+            finally:
+                self._owner.release()
+
+    @contextmanager
+    def look_inside(self) -> Iterator[Cursor]:
+        """Give a cursor within `closed`, to decide about the file while nobody can change it."""
+        try:
+            with closing(self._connect()) as connection:
+                yield connection
+        except duckdb.Error as error:
+            raise duckfile.failure(self.path, error) from None

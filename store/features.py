@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.errors import UserError
-from store import schema
+from store import duckfile, schema
 from store.database import Database
 
 
@@ -62,6 +62,7 @@ class FeatureStore:
                 cursor.from_arrow(rows).insert_into(f"block_{block}")
 
     def drop(self) -> None:
+        """Remove all cached features."""
         with self.database.closed():
-            for suffix in ("", ".wal"):
-                Path(f"{self.database.path}{suffix}").unlink(missing_ok=True)
+            for file in (*duckfile.gather_logs(self.database.path), self.database.path):
+                file.unlink(missing_ok=True)

@@ -1,87 +1,74 @@
 """The workspace folder: its two databases, its models and imported files, and its backups."""
 
 import os
-import shutil
-import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from core.datasets.unpack import filling, unzip
-from core.errors import UserError
-from store import schema
+from store import backup, duckfile, leftovers, schema
 from store.cells import CellStore
 from store.database import Database
 from store.datasets import DatasetStore
 from store.features import FeatureStore
+from store.layout import FEATURES, IMPORTS, LOCKS, MODELS, RESULTS
+from store.restoring import restore
 from store.studies import StudyStore
 
-RESULTS, FEATURES = "results.duckdb", "features.duckdb"
-_FOLDERS = ("models", "imports")
+__all__ = ["FEATURES", "RESULTS", "Workspace", "default_home", "restore"]
 
 
 def default_home() -> Path:
+    """Return the folder that LESIONLAB_HOME names, or else the user's own."""
     return Path(os.environ.get("LESIONLAB_HOME") or user_data_path("lesionlab", False)).expanduser().resolve()
 
 
+def _total_size(paths: Iterable[Path]) -> int:
+    total = 0
+    for path in paths:
+        with suppress(FileNotFoundError):  # logs and partial files come and go
+            total += path.stat().st_size
+    return total
+
+
+def _files_under(folder: Path) -> list[Path]:
+    return [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+
+
 class Workspace:
+    """The stores in the folder `home`. Opening one creates its folders, and clears what killed processes left."""
+
     def __init__(self, home: Path) -> None:
-        self.home, self.models, self.imports = home, home / "models", home / "imports"
-        for folder in (home, self.models, self.imports, home / "locks"):
+        self.home = home
+        self.models = home / MODELS
+        self.imports = home / IMPORTS
+        for folder in (home, self.models, self.imports, home / LOCKS):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.database = Database(home / RESULTS, schema.RESULTS)
         self.datasets = DatasetStore(self.database, home)
-        self.cells = CellStore(self.database, home / "locks")
+        self.cells = CellStore(self.database, home / LOCKS)
         self.studies = StudyStore(self.database)
         self.features = FeatureStore(home / FEATURES)
+        leftovers.clear(home, self.database)
 
     def close(self) -> None:
+        """Hand both databases over to other processes."""
         self.database.close()
         self.features.database.close()
 
     def sizes(self) -> dict[str, int]:
-        parts = {
-            "Results": f"{RESULTS}*",
-            "Cached features": f"{FEATURES}*",
-            "Models": "models/*",
-            "Imported files": "imports/**/*",
-        }
+        """Return the bytes that each part takes, by its name for the user."""
         return {
-            name: sum(path.stat().st_size for path in self.home.glob(pattern) if path.is_file())
-            for name, pattern in parts.items()
+            "Results": _total_size(duckfile.possible_files(self.home / RESULTS)),
+            "Cached features": _total_size(duckfile.possible_files(self.home / FEATURES)),
+            "Models": _total_size(_files_under(self.models)),
+            "Imported files": _total_size(_files_under(self.imports)),
         }
 
     def backup(self, target: Path) -> None:
-        """Zip all but the cached features. Source folders outside the workspace are not copied."""
-        partial = target.with_name(f".{target.name}.partial")
-        try:
-            with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
-                self.datasets.names()  # a new workspace has no file before its first query
-                with self.database.closed():
-                    for path in filter(Path.exists, (self.database.path, self.home / f"{RESULTS}.wal")):
-                        archive.write(path, path.name, zipfile.ZIP_DEFLATED, 1)
-                for path in (path for folder in _FOLDERS for path in (self.home / folder).rglob("*") if path.is_file()):
-                    archive.write(path, path.relative_to(self.home))
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        """Zip all but the cached features and the source folders outside the workspace. Not for use inside `write`.
 
-
-def restore(backup: Path, home: Path) -> None:
-    """Unpack a backup as the workspace `home`, which must hold no results yet."""
-    if (home / RESULTS).exists():
-        raise UserError(
-            f"{home} already holds a workspace, and nothing is overwritten. Set LESIONLAB_HOME to an empty folder."
-        )
-    staging = home / ".restoring"
-    try:
-        with filling(staging) as scratch:
-            unzip(backup, scratch, lambda done, total: None, largest=None)
-            if not (scratch / RESULTS).exists():
-                raise zipfile.BadZipFile
-    except zipfile.BadZipFile:
-        raise UserError(f"{backup} is not a Lesion Lab backup, or is damaged.") from None
-    for name in (*_FOLDERS, f"{RESULTS}.wal", RESULTS):
-        if (staging / name).exists():
-            (staging / name).replace(home / name)
-    shutil.rmtree(staging)
+        An existing `target` is replaced only if it is an earlier backup of this workspace.
+        """
+        backup.write(self.home, self.database, target)

@@ -1,17 +1,19 @@
 """Turning a zip, an array file or an upload into a folder inside the workspace."""
 
 import math
+import re
 import shutil
 import stat
-import tempfile
+import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from core.datasets.files import is_junk
 from core.datasets.probe import stamp
@@ -22,6 +24,7 @@ from core.limits import MAX_ARCHIVE_BYTES, MAX_ARRAY_BYTES, MAX_FILES, MAX_IMAGE
 
 Progress = Callable[[int, int], None]
 _ENTRIES, _DIRECTORY_BYTES = 4, 5  # fields of a zip's end record
+_SCRATCH = re.compile(r"\.partial-[0-9a-f]{32}")
 
 
 def safe_parts(name: str) -> tuple[str, ...]:
@@ -33,17 +36,74 @@ def safe_parts(name: str) -> tuple[str, ...]:
 
 
 @contextmanager
+def _owning(scratch: Path, seconds: float) -> Iterator[None]:
+    """Hold the lock that marks a scratch folder as in use, and then remove both."""
+    lock_file = Path(f"{scratch}.lock")
+    with FileLock(lock_file, timeout=seconds):
+        try:
+            yield
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):  # Windows refuses, but there filelock removes the file on release
+                lock_file.unlink()
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Give a private, hidden folder that is removed afterwards, or after a kill by `clear_scratch`."""
+    clear_scratch(parent)
+    scratch = parent / f".partial-{uuid.uuid4().hex}"
+    with _owning(scratch, seconds=10):
+        scratch.mkdir(0o700)
+        yield scratch
+
+
+def clear_scratch(parent: Path) -> None:
+    """Remove the scratch folders in `parent` whose process has ended."""
+    names = {path.name.removesuffix(".lock") for path in parent.glob(".partial-*")}
+    for name in filter(_SCRATCH.fullmatch, names):
+        with suppress(OSError), _owning(parent / name, seconds=0):  # the timeout is an OSError too
+            pass
+
+
+@contextmanager
 def filling(folder: Path) -> Iterator[Path]:
-    """Give a scratch folder that becomes `folder` only when it is complete."""
+    """Give a scratch folder that becomes `folder` only when it is complete. Of two at once, the first stays."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial") as scratch:
-        (inner := Path(scratch) / "content").mkdir()
-        yield inner
-        if not folder.exists():
-            inner.rename(folder)
+    with scratch_folder(folder.parent) as scratch:
+        content = scratch / "content"
+        content.mkdir()
+        yield content
+        try:
+            content.rename(folder)
+        except OSError:
+            if not folder.exists():
+                raise
 
 
-def unzip(path: Path, folder: Path, progress: Progress, largest: int | None = MAX_IMAGE_BYTES) -> None:
+def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress) -> None:
+    """Write an archive's files into `folder`, however many they are. Links and paths that lead out are refused."""
+    entries = archive.infolist()
+    for entry in entries:
+        safe_parts(entry.filename)
+        if stat.S_ISLNK(entry.external_attr >> 16):
+            raise UserError(f"The entry '{entry.filename}' is a link, so nothing was unpacked.")
+    total = sum(entry.file_size for entry in entries)
+    if total > shutil.disk_usage(folder).free:
+        name = Path(str(archive.filename)).name
+        raise UserError(f"{name} unpacks to {total / 2**30:.1f} GB, more than the workspace's disk has free.")
+    for done, entry in enumerate(entries):
+        progress(done, len(entries))
+        parts = safe_parts(entry.filename)
+        if not entry.filename.endswith(("/", "\\")) and not any(map(is_junk, parts)):
+            target = folder.joinpath(*parts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(entry) as source, target.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+
+
+def unzip(path: Path, folder: Path, progress: Progress) -> None:
+    """Unpack a zip of images, within the stated limits on input."""
     too_large = UserError(
         f"{path.name} is past the limit of {MAX_FILES:,} files and {MAX_ARCHIVE_BYTES >> 30} GB unpacked."
     )
@@ -57,21 +117,9 @@ def unzip(path: Path, folder: Path, progress: Progress, largest: int | None = MA
         if len(entries) > MAX_FILES or total > MAX_ARCHIVE_BYTES:
             raise too_large
         for entry in entries:
-            safe_parts(entry.filename)
-            if stat.S_ISLNK(entry.external_attr >> 16):
-                raise UserError(f"The entry '{entry.filename}' is a link, so nothing was unpacked.")
-            if largest and entry.file_size > largest:
-                raise UserError(f"The entry '{entry.filename}' is past the limit of {largest >> 20} MB a file.")
-        if total > shutil.disk_usage(folder).free:
-            raise UserError(f"{path.name} unpacks to {total / 2**30:.1f} GB, more than the workspace's disk has free.")
-        for done, entry in enumerate(entries):
-            progress(done, len(entries))
-            parts = safe_parts(entry.filename)
-            if not entry.filename.endswith(("/", "\\")) and not any(map(is_junk, parts)):
-                target = folder.joinpath(*parts)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(entry) as source, target.open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
+            if entry.file_size > MAX_IMAGE_BYTES:
+                raise UserError(f"The entry '{entry.filename}' is past the limit of {MAX_IMAGE_BYTES >> 20} MB a file.")
+        extract(archive, folder, progress)
 
 
 def _write_arrays(parts: Iterable[tuple[str, np.ndarray, np.ndarray]], folder: Path, progress: Progress) -> None:

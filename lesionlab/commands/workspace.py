@@ -4,12 +4,14 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
+from core.errors import UserError
 from lesionlab.commands import Output
 from store import workspace
-from store.workspace import Workspace, default_home
+from store.workspace import RESULTS, Workspace, default_home
 
 
 def show(args: Namespace) -> Output:
+    """Give the workspace's place and sizes, after dropping the cached features if asked."""
     with closing(Workspace(default_home())) as store:
         if args.drop_features:
             store.features.drop()
@@ -19,11 +21,16 @@ def show(args: Namespace) -> Output:
 
 
 def backup(args: Namespace) -> Output:
-    with closing(Workspace(default_home())) as store:
+    """Back up the workspace. Unlike other commands, this one never starts a new workspace."""
+    home = default_home()
+    if not (home / RESULTS).is_file():
+        raise UserError(f"There is no workspace with results in {home}, so nothing was written. Check LESIONLAB_HOME.")
+    with closing(Workspace(home)) as store:
         store.backup(Path(args.file))
     return Output({"file": args.file}, f"Wrote {args.file}.")
 
 
 def restore(args: Namespace) -> Output:
+    """Unpack a backup into the workspace, which must hold none of the user's work."""
     workspace.restore(Path(args.file), default_home())
     return Output({"home": str(default_home())}, f"Restored to {default_home()}.")

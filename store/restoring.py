@@ -1,0 +1,125 @@
+"""Restoring a backup into a workspace that holds none of the user's work.
+
+The backup is unpacked and checked in a scratch folder, and its database moves in last. Until then the workspace has
+gained only files that equal the backup's. Those are no obstacle, so an interrupted restore can be repeated.
+"""
+
+import errno
+import filecmp
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from core.datasets.unpack import extract, scratch_folder
+from core.errors import UserError
+from store import duckfile, leftovers, locks, schema
+from store.backup import ZIP_ERRORS
+from store.database import Database
+from store.layout import DEMO, IMPORTS, LOCKS, MODELS, RESULTS, holds_work, users_files
+
+
+def restore(backup: Path, home: Path) -> None:
+    """Unpack a backup as the workspace `home`, which a dashboard may have open. A refusal changes nothing."""
+    if not backup.is_file():
+        raise UserError(f"There is no file {backup}. Name a zip that `lesionlab backup` wrote.")
+    with _created(home), closing(Database(home / RESULTS, schema.RESULTS)) as database:
+        if database.path.exists():
+            with database.closed():
+                _check_database_is_unused(home, database)  # again below, but this spares a long wait for a refusal
+        with scratch_folder(home) as unpacked:
+            _unpack(backup, unpacked)
+            _check_files_are_kept(home, unpacked)
+            with _no_demo_being_drawn(home), database.closed():
+                _check_database_is_unused(home, database)
+                _check_files_are_kept(home, unpacked)
+                _move_in(unpacked, home)
+        leftovers.clear(home, database)
+
+
+@contextmanager
+def _created(home: Path) -> Iterator[None]:
+    """Make the folder `home`. After a failure, remove the folders that this made."""
+    missing = [folder for folder in (home, *home.parents) if not folder.exists()]
+    home.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for folder in missing:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _occupied(home: Path, what: str) -> UserError:
+    return UserError(f"{home} already holds {what}, and nothing is overwritten. Set LESIONLAB_HOME to an empty folder.")
+
+
+def _check_database_is_unused(home: Path, database: Database) -> None:
+    if not database.path.exists():
+        return
+    try:
+        with database.look_inside() as cursor:
+            if holds_work(cursor):
+                raise _occupied(home, "datasets, corrections or studies")
+    except duckfile.Unusable:
+        raise _occupied(home, "a database that cannot be read") from None
+
+
+def _check_files_are_kept(home: Path, unpacked: Path) -> None:
+    for name in users_files(home):
+        in_backup = (unpacked / name).is_file() and filecmp.cmp(home / name, unpacked / name, shallow=False)
+        if not in_backup:
+            raise _occupied(home, f"models or imported files, such as {name}")
+
+
+def _unpack(backup: Path, folder: Path) -> None:
+    damaged = UserError(f"{backup} is not a Lesion Lab backup, or is damaged.")
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            if RESULTS not in archive.namelist():
+                raise damaged
+            extract(archive, folder, lambda done, total: None)
+        with duckfile.checked_copy(folder / RESULTS, schema.RESULTS):
+            pass
+    except (*ZIP_ERRORS, duckfile.Unusable):
+        raise damaged from None
+    except duckfile.TooNew:
+        raise UserError(f"{backup} was written by a newer Lesion Lab. Upgrade to restore it.") from None
+    except OSError as error:
+        if error.errno in (None, errno.EINVAL):  # a damaged entry names a wrong method, or an offset before the start
+            raise damaged from None
+        raise
+
+
+@contextmanager
+def _no_demo_being_drawn(home: Path) -> Iterator[None]:
+    """Wait for a dashboard that draws its demo set, which it would then save over the restored one."""
+    while True:
+        with locks.claim(home / LOCKS, DEMO) as claimed:
+            if claimed:
+                yield
+                return
+
+
+def _move_in(unpacked: Path, home: Path) -> None:
+    for folder in (MODELS, IMPORTS):
+        (home / folder).mkdir(0o700, exist_ok=True)
+        if (unpacked / folder).is_dir():
+            _merge(unpacked / folder, home / folder)
+    for log in duckfile.gather_logs(home / RESULTS):
+        log.unlink()
+    (unpacked / RESULTS).replace(home / RESULTS)
+
+
+def _merge(source: Path, target: Path) -> None:
+    """Move each file and folder of `source` into `target` whole, also if `target` is a link to another disk."""
+    with scratch_folder(target) as scratch:
+        incoming = Path(shutil.move(source, scratch / "incoming"))
+        outgoing = scratch / "outgoing"
+        outgoing.mkdir()
+        for entry in sorted(incoming.iterdir()):
+            with suppress(FileNotFoundError):
+                (target / entry.name).rename(outgoing / entry.name)
+            entry.rename(target / entry.name)
