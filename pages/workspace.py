@@ -1,16 +1,16 @@
-import tempfile
-from pathlib import Path
-
 import streamlit as st
 
+from core.datasets.unpack import scratch_folder
 from ui import gate, jobs, shell
 from ui.server import lab
 from ui.text import plain, size
 
 
 def backup() -> bytes:
-    with tempfile.TemporaryDirectory(dir=lab().home) as folder:
-        lab().backup(target := Path(folder, "backup.zip"))
+    """Return a new backup's bytes, and keep no file of it."""
+    with scratch_folder(lab().home) as folder:
+        target = folder / "backup.zip"
+        lab().backup(target)
         return target.read_bytes()
 
 
@@ -41,11 +41,22 @@ st.subheader("Backup")
 st.write(
     "A backup holds results, models, corrections and uploaded files. It leaves out cached features and source folders."
 )
-if sum(sizes.values()) - sizes["Cached features"] < 2**30:
-    st.download_button(
-        "Download a backup", backup, "lesionlab-backup.zip", icon=":material/download:", on_click="ignore"
-    )
-st.write("On the server, at any size. Restoring needs an empty workspace, so it never overwrites one:")
+fits_in_memory = sum(sizes.values()) - sizes["Cached features"] < 2**30
+# Two steps, because a download that makes its own content cannot show why it failed.
+if fits_in_memory and st.button("Make a backup", icon=":material/archive:"):
+    with shell.errors():
+        with st.spinner("Copying and checking the workspace"):
+            content = backup()
+        st.download_button(
+            f"Download the backup ({size(len(content))})",
+            content,
+            "lesionlab-backup.zip",
+            "application/zip",
+            type="primary",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+st.write("On the server, at any size. Restoring needs a workspace without your work, so it overwrites none:")
 st.code(
     "lesionlab backup lesionlab-backup.zip\nLESIONLAB_HOME=new-folder lesionlab restore lesionlab-backup.zip", "bash"
 )
