@@ -4,7 +4,6 @@ Each backup has a random id, which its manifest names and the table `backups` re
 backup alike. A workspace that knows a backup's id wrote that backup or was restored from it, so only it may replace it.
 """
 
-import lzma
 import os
 import shutil
 import uuid
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from core.datasets.unpack import scratch_folder
+from core.datasets.unpack import scratch_folder, whole_zip
 from core.errors import UserError
 from store import duckfile, layout, schema
 from store.database import Database
@@ -23,8 +22,6 @@ from store.datasets import _HOME
 from store.duckfile import Cursor
 from store.layout import FEATURES, IMPORTS, LOCKS, LOG, MODELS, RESULTS, finished_files
 
-# What `zipfile` raises on damaged bytes. RuntimeError covers a flag that turned into "encrypted" or an unknown method.
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 _MANIFEST = "lesionlab-backup.json"
 _DATABASE_FILES = (RESULTS, f"{RESULTS}.wal")
 _BACKUPS_TABLE = "CREATE TABLE IF NOT EXISTS backups (id TEXT NOT NULL)"
@@ -114,9 +111,9 @@ def _record(cursor: Cursor, manifest: Manifest) -> None:
 
 def _check_replacing(home: Path, snapshot: Path, cursor: Cursor, manifest: Manifest, target: Path) -> None:
     try:
-        with zipfile.ZipFile(target) as earlier:
+        with whole_zip(target) as earlier:
             objection = _objection(home, snapshot, cursor, manifest, earlier)
-    except (*ZIP_ERRORS, msgspec.DecodeError, duckfile.Unusable):
+    except (zipfile.BadZipFile, msgspec.DecodeError, duckfile.Unusable):
         objection = "it is not a Lesion Lab backup, or is damaged"
     except duckfile.TooNew:
         objection = "a newer Lesion Lab wrote it"
@@ -181,9 +178,9 @@ def _is_same_file(path: Path, entry: zipfile.ZipInfo) -> bool:
 
 def _is_sound_model(path: Path) -> bool:
     try:
-        with zipfile.ZipFile(path) as model:
+        with whole_zip(path) as model:
             return model.testzip() is None
-    except (*ZIP_ERRORS, OSError):
+    except zipfile.BadZipFile:
         return False
 
 

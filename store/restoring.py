@@ -4,7 +4,6 @@ The backup is unpacked and checked in a scratch folder, and its database moves i
 gained only files that equal the backup's. Those are no obstacle, so an interrupted restore can be repeated.
 """
 
-import errno
 import filecmp
 import shutil
 import zipfile
@@ -12,10 +11,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from core.datasets.unpack import extract, scratch_folder
+from core.datasets.unpack import extract, scratch_folder, whole_zip
 from core.errors import UserError
 from store import duckfile, leftovers, locks, schema
-from store.backup import ZIP_ERRORS
 from store.database import Database
 from store.layout import DEMO, IMPORTS, LOCKS, MODELS, RESULTS, holds_work, users_files
 
@@ -77,20 +75,16 @@ def _check_files_are_kept(home: Path, unpacked: Path) -> None:
 def _unpack(backup: Path, folder: Path) -> None:
     damaged = UserError(f"{backup} is not a Lesion Lab backup, or is damaged.")
     try:
-        with zipfile.ZipFile(backup) as archive:
+        with whole_zip(backup) as archive:
             if RESULTS not in archive.namelist():
                 raise damaged
             extract(archive, folder, lambda done, total: None)
         with duckfile.checked_copy(folder / RESULTS, schema.RESULTS):
             pass
-    except (*ZIP_ERRORS, duckfile.Unusable):
+    except (zipfile.BadZipFile, duckfile.Unusable):
         raise damaged from None
     except duckfile.TooNew:
         raise UserError(f"{backup} was written by a newer Lesion Lab. Upgrade to restore it.") from None
-    except OSError as error:
-        if error.errno in (None, errno.EINVAL):  # a damaged entry names a wrong method, or an offset before the start
-            raise damaged from None
-        raise
 
 
 @contextmanager

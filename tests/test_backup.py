@@ -332,7 +332,7 @@ def test_another_programs_database_is_refused(tmp_path):
     assert_not_restored(write_zip(tmp_path / "backup.zip", files), "not a Lesion Lab backup")
 
 
-@pytest.mark.parametrize("damage", ["cut", "stream", "method", "version", "offset"])
+@pytest.mark.parametrize("damage", ["cut", "stream", "method", "version", "offset", "comment hides entries"])
 def test_a_corrupt_zip_is_refused(tmp_path, damage):
     content = OLD_BACKUP.read_bytes()
     directory = content.index(b"PK\x01\x02", -20_000)
@@ -342,9 +342,15 @@ def test_a_corrupt_zip_is_refused(tmp_path, damage):
         "method": flip(content, directory + 10),
         "version": flip(content, directory + 6),
         "offset": flip(content, -3),
+        "comment hides entries": flip(content, directory + 33),
     }
     (tmp_path / "backup.zip").write_bytes(damaged[damage])
     assert_not_restored(tmp_path / "backup.zip", "is damaged")
+
+
+def test_a_corrupt_zip_is_not_replaced(home, good):
+    good.write_bytes(flip(good.read_bytes(), -3))
+    assert_not_replaced(home, good, "is damaged")
 
 
 def test_a_missing_backup_is_explained(tmp_path):

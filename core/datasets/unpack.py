@@ -1,5 +1,7 @@
 """Turning a zip, an array file or an upload into a folder inside the workspace."""
 
+import errno
+import lzma
 import math
 import re
 import shutil
@@ -81,6 +83,28 @@ def filling(folder: Path) -> Iterator[Path]:
                 raise
 
 
+def _end_record(path: Path) -> list[int] | None:
+    with path.open("rb") as file:
+        return zipfile._EndRecData(file)  # type: ignore[attr-defined]
+
+
+@contextmanager
+def whole_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Open a zip. Damage of any kind, found now or while its entries are read, raises `BadZipFile`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            end = _end_record(path)
+            if not end or end[_ENTRIES] != len(archive.infolist()):  # a wrong length can hide the entries after it
+                raise zipfile.BadZipFile("Entries are missing")
+            yield archive
+    except (zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeDecodeError) as error:
+        raise zipfile.BadZipFile(error) from None
+    except OSError as error:
+        if error.errno in (None, errno.EINVAL):  # an entry names the wrong method, or an offset before the start
+            raise zipfile.BadZipFile(error) from None
+        raise
+
+
 def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress) -> None:
     """Write an archive's files into `folder`, however many they are. Links and paths that lead out are refused."""
     entries = archive.infolist()
@@ -107,8 +131,7 @@ def unzip(path: Path, folder: Path, progress: Progress) -> None:
     too_large = UserError(
         f"{path.name} is past the limit of {MAX_FILES:,} files and {MAX_ARCHIVE_BYTES >> 30} GB unpacked."
     )
-    with path.open("rb") as file:  # ZipFile holds every entry in memory before it can count them, so ask the end record
-        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    end = _end_record(path)  # ZipFile holds every entry in memory before it can count them
     if end and (end[_ENTRIES] > MAX_FILES or end[_DIRECTORY_BYTES] > 400 * MAX_FILES):
         raise too_large
     with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:
