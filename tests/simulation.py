@@ -75,6 +75,7 @@ class Design:
     repeats: int = 1  # each has a model of its own, whose noise is 90% that of the others
     tested: float = 1  # the share of each class's lesions that a repeat tests
     confidence: float = 1  # scales the scores of positive images, so that their errors rank last
+    patients: bool = False  # a group is then a patient, with a lesion of each class and the same luck on all
 
 
 DESIGNS = {
@@ -85,6 +86,7 @@ DESIGNS = {
     "Three unequal classes": lambda n, recall: Design((2 * n, n, n), (0.9, recall, recall)),
     "Seven classes": lambda n, recall: Design((n,) * 7, (recall,) * 7),
     "One to six images of a lesion": lambda n, recall: Design((n, n), (recall, recall), most_images=6),
+    "Patients with both classes": lambda n, recall: Design((n, n), (recall, recall), patients=True),
     "Three repeats, one to three images": lambda n, recall: Design((n, n), (recall, recall), most_images=3, repeats=3),
     "Ten hold-outs of 20%": lambda n, recall: Design((n, n), (recall, recall), repeats=10, tested=0.2),
     "Seven classes in ten hold-outs": lambda n, recall: Design((n,) * 7, (recall,) * 7, repeats=10, tested=0.2),
@@ -114,6 +116,10 @@ def draw(design, seed, rival=None, likeness=1):
     y = labels[groups]
 
     of_lesions = rng.normal(size=(2, len(labels), classes))
+    patient = np.concatenate([np.arange(count) for count in design.lesions])
+    if design.patients:
+        for label in range(1, classes):
+            of_lesions[:, labels == label] = np.roll(of_lesions[:, labels == 0], label, axis=2)
     of_images = _mix(of_lesions[:, groups], rng.normal(size=(2, len(y), classes)), 0.7)
     of_repeats = _mix(of_images, rng.normal(size=(design.repeats, *of_images.shape)), 0.9)
     noise = _mix(of_repeats[:, 0], of_repeats[:, 1], likeness)
@@ -127,7 +133,8 @@ def draw(design, seed, rival=None, likeness=1):
         for label, count in enumerate(design.lesions):
             chosen[rng.choice(np.flatnonzero(labels == label), round(design.tested * count), replace=False)] = True
     repeat, row = np.nonzero(tested[:, groups])
-    return metrics.Predictions(row, repeat, repeat, scores[repeat, row].astype(np.float32)), y, groups
+    predictions = metrics.Predictions(row, repeat, repeat, scores[repeat, row].astype(np.float32))
+    return predictions, y, patient[groups] if design.patients else groups
 
 
 @cache

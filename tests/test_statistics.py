@@ -80,7 +80,7 @@ def test_more_images_of_the_same_lesions_do_not_narrow_an_interval():
     y, predicted = np.random.default_rng(0).integers(0, 2, (2, 100))
     single = Outcomes(y, predicted, np.arange(100), 2)
     five_times = Outcomes(np.repeat(y, 5), np.repeat(predicted, 5), np.repeat(np.arange(100), 5), 2)
-    np.testing.assert_allclose(list(single.of_class(1).values()), list(five_times.of_class(1).values()), atol=1e-9)
+    assert single.of_class(1) == five_times.of_class(1)
     assert single.of_class(1)["recall"].low < 0.45
     assert np.isnan(single.of_class(1, y == 0)["recall"].value)
 
@@ -133,6 +133,7 @@ def test_a_real_difference_is_found():
         ("Three unequal classes", 10, 0.8),
         ("Seven classes", 5, 0.9),
         ("One to six images of a lesion", 10, 0.8),
+        ("Patients with both classes", 5, 0.8),
         ("Three repeats, one to three images", 5, 0.8),
         ("Ten hold-outs of 20%", 5, 0.9),
     ],
@@ -166,6 +167,14 @@ def test_a_perfect_score_has_an_interval_in_every_metric():
     for name, found in estimates_of(y, y).items():
         assert found.low < 0.75, name
         assert found.high == 1, name
+
+
+def test_patients_with_lesions_of_both_classes_count_once():
+    y = np.arange(10) % 2
+    found = intervals.estimates(once(np.eye(2)[y]), y, np.arange(10) // 2, 1)
+    five_of_five = binomtest(5, 5).proportion_ci(method="exact")
+    assert found["accuracy"].low == pytest.approx(five_of_five.low, abs=1e-4)
+    assert found["balanced_accuracy"].low == pytest.approx(five_of_five.low, abs=1e-4)
 
 
 def test_a_rare_class_that_is_always_missed_may_yet_be_found_in_new_lesions():

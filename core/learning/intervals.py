@@ -1,23 +1,34 @@
 """Scores with their intervals, and the steps that these rest on: how far one more lesion moves a score."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from core.learning import metrics, statistics
 from core.learning.metrics import METRICS, Predictions
 from core.learning.statistics import Estimate
 
-_SLIVER = 1e-6  # of a lesion: adding so little measures a score's slope
+_SLIVER = 1e-9  # of the test set: adding so little measures a score's slope
 
 
-def _lesion_size(groups: np.ndarray) -> float:
-    """How many entries the lesion of a random entry has. Large lesions count more, as they do in a score."""
-    sizes = np.unique(groups, return_counts=True)[1]
-    return float(np.sum(sizes**2) / max(len(groups), 1))
+def _imagined_lesions(y: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarray:
+    """Return (classes, classes): for an imagined lesion of each class, its entries by class, as shares of the test set.
+
+    It is the mean group of an entry of that class. So large groups count more, as they do in a score, and where a group
+    is a patient it brings lesions of other classes along. A class without entries gets a lesion of the usual size.
+    """
+    names, unit = np.unique(groups, return_inverse=True)
+    entries = np.bincount(unit * classes + y, minlength=len(names) * classes).reshape(len(names), classes).astype(float)
+    support = entries.sum(0)
+    total = max(len(y), 1)
+    usual_share = np.sum(entries.sum(1) ** 2) / total**2
+    lesions = entries.T @ entries / (np.maximum(support, 1)[:, None] * total)
+    return lesions + np.diag(np.where(support == 0, usual_share, 0))
 
 
-def _lesion_sizes(y: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarray:
-    """The size of an imagined lesion of each class. A class without entries takes that of all."""
-    return np.array([_lesion_size(groups[y == label]) or _lesion_size(groups) for label in range(classes)])
+def _largest_steps(lesions: np.ndarray, down: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """Return the drop and the rise by any imagined lesion, given a score's slopes for the entries of each class."""
+    return np.array([np.max(lesions @ down), np.max(lesions @ up)])
 
 
 def label_steps(
@@ -25,34 +36,37 @@ def label_steps(
 ) -> dict[str, np.ndarray]:
     """Return the drop and the rise of every metric but AUC, given each entry's labels and lesion.
 
-    A lesion is tried in each field of the confusion matrix. The steps are the steepest slopes down and up.
+    A sliver is added to each field of the confusion matrix in turn, to find each class's steepest slopes down and up.
     """
-    counts = metrics.confusion_matrix(y.astype(np.int64), predicted, classes).astype(float)
-    slopes: dict[str, list[float]] = {}
-    for label, size in enumerate(_lesion_sizes(y, groups, classes)):
-        trials = np.repeat(counts[:, :, None], 1 + classes, 2)  # as it is, then with each prediction for the lesion
-        trials[label, :, 1:] += _SLIVER * size * np.eye(classes)
+    shares = metrics.confusion_matrix(y.astype(np.int64), predicted, classes) / max(len(y), 1)
+    down = defaultdict(list)
+    up = defaultdict(list)
+    for label in range(classes):
+        trials = np.repeat(shares[:, :, None], 1 + classes, 2)  # as it is, then with a sliver for each prediction
+        trials[label, :, 1:] += _SLIVER * np.eye(classes)
         for name, scores in metrics.of_confusions(trials, positive).items():
-            slopes.setdefault(name, []).extend((scores[1:] - scores[0]) / _SLIVER)
-    return {name: np.array([-min(found), max(found)]) for name, found in slopes.items()}
+            slopes = (scores[1:] - scores[0]) / _SLIVER
+            down[name].append(-slopes.min())
+            up[name].append(slopes.max())
+    lesions = _imagined_lesions(y, groups, classes)
+    return {name: _largest_steps(lesions, np.array(down[name]), np.array(up[name])) for name in down}
 
 
 def _auc_steps(y: np.ndarray, scores: np.ndarray, groups: np.ndarray, positive: int) -> np.ndarray:
     """Return AUC's drop by a lesion that loses against every image of another class, and its rise by one that wins."""
     classes = scores.shape[1]
     support = np.bincount(y, minlength=classes)
-    present = np.flatnonzero(support)
-    if len(present) < 2:
+    if np.count_nonzero(support) < 2:
         return np.full(2, np.nan)
     scored = metrics.scored_classes(support, positive)
     aucs = metrics.class_aucs(*metrics.unweighted(len(y)), y, scores, scored)[:, 0]
 
-    # A lesion of a present class (rows) joins the positives or the negatives of each scored class (columns).
-    side_sizes = np.where(present[:, None] == scored, support[scored], len(y) - support[scored])
-    share_of_side = _lesion_sizes(y, groups, classes)[present, None] / side_sizes
-    drop = (share_of_side * aucs).mean(1).max()
-    rise = (share_of_side * (1 - aucs)).mean(1).max()
-    return np.array([drop, rise])
+    # An entry of each class (rows) joins either the positives or the negatives of each scored class (columns).
+    is_positive = np.arange(classes)[:, None] == scored
+    side_shares = np.where(is_positive, support[scored], len(y) - support[scored]) / len(y)
+    down = np.mean(aucs / side_shares, 1)
+    up = np.mean((1 - aucs) / side_shares, 1)
+    return _largest_steps(_imagined_lesions(y, groups, classes), down, up)
 
 
 def steps(predictions: Predictions, y: np.ndarray, groups: np.ndarray, positive: int) -> np.ndarray:
