@@ -23,13 +23,12 @@ import numpy as np
 from browsing import choose, errors, new_page, press, settle
 from msgspec.structs import replace
 from playwright.sync_api import Browser, Page, sync_playwright
-from support import run, server, study
+from support import run, server, study, trained
 
 from core.imaging.decode import decode, encode, read
-from core.learning import metrics
+from core.learning import intervals, metrics
 from core.study import studyfile
 from core.study.cache import Cell
-from core.study.jobs import Job
 from core.study.plan import make_plan
 from core.study.runner import keyed
 from service import datasets, models
@@ -115,9 +114,7 @@ def clicks(browser: Browser, name: str) -> None:
     with closing(Lab()) as lab:
         dataset = lab.datasets.get(name)
         run(lab, dataset, studyfile.load("paper-a-kaggle"))
-        model = models.train(
-            lab, Job(), dataset, study("hsv", "lbp").resolved(224).recipes(), secrets.token_hex(4)
-        ).manifest.name
+        model = trained(lab, dataset, secrets.token_hex(4), "hsv", "lbp", size=224)
         lab.features.drop()
     with server(default_home()) as url:
         page = opened(browser, f"{url}/experiment", dataset=name)
@@ -206,6 +203,7 @@ def cells(browser: Browser) -> None:
                             p,
                             metrics.bootstrap(p, dataset.y, plan.groups, 0),
                             metrics.by_fold(p, dataset.y, 0),
+                            steps=intervals.steps(p, dataset.y, plan.groups, 0),
                         )
                     )
                 lab.studies.end(each.name, "done")

@@ -16,10 +16,10 @@ from support import study
 from core.datasets.dataset import build
 from core.imaging.decode import BadImage, decode, read
 from core.learning.splits import holdout
-from core.models import familiarity
+from core.models import evidence, familiarity
 from core.study.blocks import Picture
 from core.study.jobs import Job
-from service import models
+from service import models, training
 from service.lab import Lab
 
 rng = np.random.default_rng(0)
@@ -50,14 +50,15 @@ with closing(Lab()) as lab:
                 dataset.record, dataset.images.assign(split=np.where(dataset.images.index.isin(test), "test", "train"))
             )
         name, tested = secrets.token_hex(4), dataset.images[dataset.test_rows]
-        model = models.train(lab, Job(), dataset, study("hsv", "lbp").resolved(dataset.working_size).recipes(), name)
+        model = training.train(lab, Job(), dataset, study("hsv", "lbp").resolved(dataset.working_size).recipes(), name)
         run = lesionlab(lab.home, "predict", name, *tested["path"])
-        models.delete(lab, name)
-        right, odd = np.mean([(a["label"] == label, a["unfamiliar"]) for a, label in zip(run.json, tested["label"])], 0)
-        error = model.scores()["The dataset's own test set"]["calibration_error"]
+        models.delete(lab, model)
+        odd = np.mean([answer["unfamiliar"] for answer in run.json])
+        scores = evidence.scores(model)[model.manifest.test]
         print(
-            f"{dataset.title}: {right:.1%} of {len(tested)} right in {run.seconds:.1f} s, calibration error "
-            f"{error:.3f}, {odd:.1%} unfamiliar"
+            f"{dataset.title}, {len(tested)} images in {run.seconds:.1f} s: accuracy {scores['accuracy']:.1%}, "
+            f"balanced {scores['balanced_accuracy']:.1%}, calibration error {scores['calibration_error']:.3f}, "
+            f"{odd:.1%} unfamiliar"
         )
         print(
             "  marked unfamiliar:",

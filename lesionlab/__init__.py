@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-__version__ = "0.2.0"
-
 _PACKAGE = Path(__file__).resolve().parent
 APP = _PACKAGE / "app" if (_PACKAGE / "app").is_dir() else _PACKAGE.parent
 sys.path.insert(0, str(APP))
+
+from core import __version__ as __version__  # noqa: E402 - `core` is importable only now

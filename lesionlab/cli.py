@@ -11,6 +11,13 @@ from core.errors import explain
 from lesionlab import __version__
 
 
+def _add_source_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--labels", metavar="FILE", help="a table of labels")
+    command.add_argument("--masks", metavar="DIR", help="a folder of masks")
+    for role in ("label", "id", "group", "split"):
+        command.add_argument(f"--{role}-column", metavar="C")
+
+
 def _parser() -> argparse.ArgumentParser:
     about = "Compare color spaces, descriptors and classifiers on dermoscopy images. For research, not diagnosis."
     parser = argparse.ArgumentParser(
@@ -48,12 +55,12 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("import", "datasets.add", "Register a folder, zip or array file as a dataset")
     sub.add_argument("path")
     sub.add_argument("--name", help="defaults to the folder's name")
-    sub.add_argument("--labels", metavar="FILE", help="a table of labels")
-    sub.add_argument("--masks", metavar="DIR", help="a folder of masks")
-    for role in ("label", "id", "group", "split"):
-        sub.add_argument(f"--{role}-column", metavar="C")
+    _add_source_options(sub)
     command("datasets", "datasets.show", "List the datasets")
-    command("rescan", "datasets.rescan", "Read a dataset's source again").add_argument("name")
+    sub = command("rescan", "datasets.rescan", "Read a dataset's source again, keeping its corrections")
+    sub.add_argument("name")
+    sub.add_argument("--path", help="where its folder or archive is now")
+    _add_source_options(sub)
 
     sub = study_command("run", "studies.run", "Run a study")
     sub.add_argument("--external", metavar="NAME", help="also train on all of the dataset and test on this one")
@@ -93,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
         "--drop-features", action="store_true", help="delete the cached features; results stay"
     )
     command("backup", "workspace.backup", "Write the workspace to a zip").add_argument("file")
-    command("restore", "workspace.restore", "Unpack a backup into an empty workspace").add_argument("file")
+    command("restore", "workspace.restore", "Unpack a backup into a workspace that holds no work").add_argument("file")
     return parser
 
 

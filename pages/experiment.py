@@ -3,9 +3,7 @@ from msgspec.structs import replace
 
 from core.errors import UserError
 from core.study import studyfile
-from service import datasets, studies
-from ui import actions, external, jobs, shell, study_form
-from ui.server import lab
+from ui import actions, external, notices, shell, study_form
 from ui.text import plain
 
 DEFAULT = "quick"
@@ -45,7 +43,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         help="A starting point for the form below.",
     )
     with st.popover("Study file", icon=":material/description:"):
-        st.file_uploader("Load a study file", "toml", key="study_file", on_change=load_file, max_upload_size=1)
+        st.file_uploader(
+            "Load a study file", "toml", key="study_file", on_change=notices.action(load_file), max_upload_size=1
+        )
         save = st.container()
     name = st.text_input("Name", key="study name", placeholder="Optional", persist_state="session", width=220)
     launch = st.container(horizontal=True, vertical_alignment="bottom", width="content")
@@ -70,7 +70,7 @@ chosen = replace(study, name=name or (state.preset if untouched else ""))
 save.download_button(
     "Save this study", studyfile.dumps(chosen.resolved(dataset.working_size)), "study.toml", icon=":material/download:"
 )
-cells, key = len(chosen.recipes()), f"search {dataset.version}"
+cells = len(chosen.recipes())
 if launch.button(
     f"Run {cells} cell{'s' * (cells > 1)}",
     type="primary",
@@ -85,12 +85,6 @@ with launch.popover("Find the best recipe", icon=":material/search:"):
     )
     trials = st.slider("Trials", 5, 40, 20)
     if st.button("Start the search", type="primary"):
-        jobs.start(
-            key,
-            f"Search on {dataset.title}",
-            lambda job: studies.find_best(lab(), job, datasets.fresh(lab(), job, dataset.record.name), chosen, trials),
-        )
+        actions.search(dataset.record.name, chosen, trials)
 with notice:
     actions.await_study()
-    if search := jobs.finished(key):
-        shell.go("results", study=search.result, tab="Leaderboard")

@@ -4,20 +4,23 @@ import streamlit as st
 
 from core.learning import importance
 from core.learning.selection import shortlist
+from core.percent import percent, rounded
 from core.study import studyfile
 from core.study.blocks import blocks_of, features_of
-from service import palette, results
+from service import palette, results, versions
 from ui import actions, gallery, jobs, shell, values
 from ui.figures import data
 from ui.figures import importance as figures
+from ui.results.scope import warn_of_lost_cell
 from ui.server import lab
-from ui.text import percent, plain
+from ui.text import plain
 
 SHOWN, CANDIDATES = 20, 150
 
 st.title("Features")
 name = st.session_state.dataset
 cells = results.table(lab(), name)
+warn_of_lost_cell(cells)
 cells = cells[(cells["selection"] == "rfe") & (cells["error"] == "") & ~cells["external"]].drop_duplicates("key")
 jobs.watch(st.query_params.get("study", ""))
 if cells.empty:
@@ -33,13 +36,21 @@ if cells.empty:
 cells = cells.sort_values("balanced_accuracy", ascending=False)
 titles = results.labelled(cells) + " · " + cells["balanced_accuracy"].map(percent) + " · " + cells["study_name"]
 cell = cells.set_index("key").loc[key := shell.url_choice("Result", dict(zip(cells["key"], titles)), "cell", width=640)]
-dataset, selection = lab().datasets.get(name, cell["version"]), lab().cells.selection(key)
+dataset = versions.as_of(lab(), name, cell["version"])
+selection = lab().cells.selection(key)
 ranks, kept = selection["ranks"], selection["kept"]
 table = pd.DataFrame(features_of(blocks_of(cell["recipe"]))).join(importance.summarise(ranks, kept))
 x = values.of(dataset, cell["recipe"])
 
 best = table["rank"].nsmallest(CANDIDATES).index
-twins = {best[group[0]]: best[group[1:]] for group in importance.twins(x[:2000, best])}
+groups = lab().cells.report(f"twins {key}")  # kept, because the values that show them may not last
+if groups is None and x is not None:
+    groups = [best[group].tolist() for group in importance.twins(x[:2000, best])]
+    lab().cells.save_report(f"twins {key}", groups)
+if groups is None:
+    st.caption("Without the features' values, twins cannot be told, so each feature stands alone here.")
+    groups = [[feature] for feature in best]
+twins = {leader: others for leader, *others in groups}
 top = table.loc[list(twins)[:SHOWN]]
 top["label"] = [f"{feature} (+{len(twins[i])})" if len(twins[i]) else feature for i, feature in top["name"].items()]
 st.caption(
@@ -70,11 +81,13 @@ with left:
 with right:
     st.subheader(plain(table.at[focus, "name"]), anchor=False)
     st.markdown(plain(table.at[focus, "meaning"] + "."))
-    colors = palette.of_classes(dataset.classes, dataset.positive)
-    st.plotly_chart(
-        data.distribution(x[:, focus], dataset.images["label"], colors, "Value"),
-        alt="The feature's values in each class",
-    )
+    if x is None:
+        st.caption("Its values in each class need the source images. The ranking does not.")
+    else:
+        known = ~np.isnan(x[:, focus])
+        colors = palette.of_classes(dataset.classes, dataset.positive)
+        chart = data.distribution(x[known, focus], dataset.images["label"][known], colors, "Value")
+        st.plotly_chart(chart, alt="The feature's values in each class")
     if len(twins[focus]):
         st.caption(
             plain(
@@ -82,18 +95,18 @@ with right:
                 + "; ".join(f"{table.at[i, 'name']} (rank {table.at[i, 'rank']:.0f})" for i in twins[focus][:12])
             )
         )
-order = np.argsort(x[:, focus], kind="stable")
-extremes = np.r_[order[:3], order[-3:]]
-st.markdown("**The three lowest and the three highest**")
-gallery.show(
-    dataset, extremes, "extremes", [f"{dataset.images.at[row, 'label']} · {x[row, focus]:.3g}" for row in extremes]
-)
+if x is not None:
+    order = np.argsort(x[:, focus], kind="stable")[: known.sum()]  # missing values sort last
+    extremes = np.r_[order[:3], order[-3:]]
+    st.markdown("**The three lowest and the three highest**")
+    captions = [f"{dataset.images.at[row, 'label']} · {x[row, focus]:.3g}" for row in extremes]
+    gallery.show(dataset, extremes, "extremes", captions)
 
 st.subheader(
     "Importance by kind",
     help=(
         "Importance runs from 1 for a feature that always ranks first to 0 for one that always goes first. The "
-        "dotted line is the average."
+        "dotted line is the average. Twins count once, at the best rank among them."
     ),
 )
 kinds = {"family": "Family", "channel": "Channel", "angle": "Angle", "levels": "Gray levels"}
@@ -102,7 +115,8 @@ for column, title in kinds.items():
     if (table[column] != "").any():
         with grid.container():
             st.markdown(f"**{title}**")
-            st.plotly_chart(figures.grouped(table, column), key=column, alt=f"Importance by {title.lower()}")
+            means = importance.by_kind(ranks, groups, table[column])
+            st.plotly_chart(figures.grouped(means), key=column, alt=f"Importance by {title.lower()}")
 
 left, right = st.columns(2)
 with left:
@@ -125,11 +139,12 @@ with right:
         st.caption("One split gives one ranking. Use k-fold or repeats to see how it varies.")
 with st.expander("All features"):
     shown = table.sort_values("rank")[["name", "meaning", "family", "rank", "frequency"]].rename(columns=str.capitalize)
+    shown["Frequency"] = shown["Frequency"].map(rounded)
     st.dataframe(
         shown,
         hide_index=True,
         column_config={
             "Rank": st.column_config.NumberColumn(format="%.1f"),
-            "Frequency": st.column_config.NumberColumn(format="percent"),
+            "Frequency": st.column_config.NumberColumn(format="%.1f%%"),
         },
     )

@@ -11,7 +11,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if st.button("Run the demo", type="primary", icon=":material/play_arrow:"):
         actions.submit(datasets.DEMO, studyfile.load("color-spaces"))
     st.caption("Five color spaces and three descriptors, on 300 synthetic lesions. Nothing is downloaded.")
-actions.await_study(dataset=datasets.DEMO)
+actions.await_study()
 
 steps = {
     "datasets": ("Bring your images", "Open a folder as it came, browse it, and audit it for duplicates and leaks."),

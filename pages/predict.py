@@ -9,7 +9,7 @@ state = st.session_state
 st.title("Predict")
 st.caption("This is a research tool. It does not give a diagnosis.")
 
-if trained := jobs.finished(state.get("training", "")):
+if trained := jobs.answer("training"):
     state.models = trained.result
 if not (names := models.names(lab())):
     library.first_models()
@@ -24,7 +24,11 @@ chosen = st.multiselect(
     persist_state="session",
     help="Choose several to see them side by side.",
 )
-loaded = [models.load(lab(), name) for name in chosen]
+loaded = library.opened(chosen)
 
 parts = {"One image": answers.one, "Many images": answers.many, "Models": library.show}
-parts[shell.tabs(list(parts))](loaded)
+tab = shell.tabs(list(parts))
+if loaded or tab == "Models":
+    parts[tab](loaded)
+else:
+    st.caption("Choose a model above.")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from core.learning import statistics
 from core.learning.statistics import Difference, Resampled
+from core.percent import signed_points
 from core.study.plan import Outline
 from service.lab import Lab
 from service.results import FIELDS
@@ -57,10 +58,8 @@ def in_words(base: str, other: str, difference: Difference) -> str:
     """Give a comparison's verdict, with its figures."""
     if np.isnan(difference.value):
         return f"{other} and {base} cannot be compared by this score, which is undefined for at least one of them."
-    figures = (
-        f"{100 * difference.value:+.1f} points, 95% interval {100 * difference.low:+.1f} to "
-        f"{100 * difference.high:+.1f}"
-    )
+    value, low, high = map(signed_points, difference[:3])
+    figures = f"{value} points, 95% interval {low} to {high}"
     figures += ", p < 0.001" if difference.p < 0.001 else f", p = {difference.p:.3f}"
     if not difference.p < statistics.LEVEL:
         return f"{other} and {base} cannot be told apart on these lesions ({figures})."

@@ -1,29 +1,34 @@
-"""Importing, correcting and deriving datasets. Source files are only ever read."""
+"""Importing, rescanning, correcting and removing datasets.
 
-from collections.abc import Sequence
+Each change reads the latest record and writes the next in one transaction, and is refused if the dataset that the
+user saw is no longer there.
+"""
+
+import secrets
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
-from core.datasets import demo, derive, isic
-from core.datasets.dataset import Dataset, Edit, Record, Source, View, build
-from core.datasets.files import confine
-from core.datasets.probe import check_files, unchanged
-from core.datasets.scan import Found, scan
-from core.datasets.unpack import as_folder, filling, save_upload
-from core.datasets.vocabulary import tidy
+from core.datasets import demo, isic
+from core.datasets.corrections import digests_by_name
+from core.datasets.dataset import Dataset, Edit, Record, Source, View
+from core.datasets.survey import survey
+from core.datasets.unpack import filling, save_upload
+from core.datasets.vocabulary import one_spelling, tidy, unused_name
 from core.errors import UserError
 from core.imaging.decode import BadImage, decode_mask
 from core.keys import digest
 from core.study.jobs import Job
 from core.study.workers import mapper
+from service import scanning, versions
 from service.lab import Lab
-
-DEMO = "demo"
-Allowed = Sequence[Path] | None
+from service.scanning import Allowed, Reading
+from store.layout import DEMO
 
 
 def names(lab: Lab) -> list[str]:
+    """List the datasets, the latest saved first and the demo set last."""
     return [*(name for name in lab.datasets.names() if name != DEMO), DEMO]
 
 
@@ -33,6 +38,7 @@ def ready(lab: Lab, name: str) -> bool:
 
 
 def get(lab: Lab, name: str, job: Job | None = None) -> Dataset:
+    """Return a dataset as it was last scanned."""
     if not ready(lab, name):
         job = job or Job()
         with lab.runner.exclusive(job, DEMO):
@@ -46,107 +52,127 @@ def _draw_demo(lab: Lab, job: Job) -> None:
     if not folder.exists():
         with filling(folder) as scratch:
             demo.write(scratch, mapper=mapper(lab.workers, job, "Drawing synthetic lesions", 0.012))
-    _register(lab, job, Record(DEMO, Source(str(folder)), synthetic=True))
+    reading = scanning.read(lab, job, Source(str(folder)), None)
+    with lab.database.write():
+        scanning.save(lab, Record(DEMO, synthetic=True), reading)
 
 
-def new_name(lab: Lab, name: str) -> str:
-    if not (name := tidy(name)):
+def suggested_name(lab: Lab, stem: str) -> str:
+    """Return a name like `stem` that no dataset has."""
+    return unused_name(tidy(stem), names(lab).__contains__)
+
+
+def _new_record(lab: Lab, name: str) -> Record:
+    name = tidy(name)
+    if not name:
         raise UserError("The dataset needs a name.")
     if name in names(lab):
-        raise UserError(f"A dataset called '{name}' exists already. Choose another name.")
-    return name
-
-
-def preview(lab: Lab, job: Job, source: Source, allowed: Allowed = None) -> Found:
-    """Look at a source without saving anything but what must be unpacked."""
-    for path in filter(None, (source.path, source.labels, source.masks)):
-        confine(path, allowed)
-        if not Path(path).exists():
-            raise UserError(f"{path} does not exist.")
-    root = as_folder(Path(source.path), lab.imports, job.stage("Unpacking"))
-    job.text = "Reading folders and tables"
-    return scan(root, source, None if allowed is None else [*allowed, root.resolve()])
-
-
-def _register(lab: Lab, job: Job, record: Record, allowed: Allowed = None) -> Dataset:
-    assert record.source
-    found = preview(lab, job, record.source, allowed)
-    if found.problem:
-        raise UserError(found.problem)
-    known = lab.datasets.images(record.scanned) if record.scanned else None
-    images, skipped, notes = check_files(found.images, mapper(lab.workers, job, "Checking images"), known)
-    scanned = build(record, images)
-    lab.datasets.save_version(scanned)
-    record = replace(
-        record, credit=found.credit, skipped=found.skipped + skipped, notes=found.notes + notes, scanned=scanned.version
-    )
-    return _save(lab, record)
-
-
-def _save(lab: Lab, record: Record) -> Dataset:
-    """Derive a dataset from its record and save it, and then its views."""
-    if record.view:
-        dataset = derive.viewed(record, lab.datasets.get(record.view.parent))
-    else:
-        dataset = derive.edited(record, lab.datasets.images(record.scanned))
-    lab.datasets.save(dataset)
-    for view in lab.datasets.views_of(record.name):
-        try:
-            _save(lab, replace(view, notes=[]))
-        except UserError as error:
-            stale = replace(view, notes=[f"This view shows an earlier version of {record.name}. {error}"])
-            lab.datasets.save(build(stale, lab.datasets.get(view.name).images))
-    return dataset
+        raise UserError(
+            f"A dataset called '{name}' exists already. Choose another name. To change that dataset's folder, table "
+            "or masks and keep its corrections, rescan it (Manage, or `lesionlab rescan`)."
+        )
+    return Record(name, id=secrets.token_hex(8))
 
 
 def add(lab: Lab, job: Job, name: str, source: Source, allowed: Allowed = None) -> Dataset:
-    """Import a source. Importing the same path under the same name again rescans it."""
-    if (
-        name in lab.datasets.names()
-        and (old := lab.datasets.get(name).record).source
-        and old.source.path == source.path
-    ):
-        return _register(lab, job, replace(old, source=source), allowed)
-    return _register(lab, job, Record(new_name(lab, name), source), allowed)
+    """Import a source. Importing the very same source under the same name again rescans it."""
+    name = tidy(name)
+    if name in lab.datasets.names() and lab.datasets.get(name).record.source == source:
+        return rescan(lab, job, lab.datasets.get(name).record, allowed=allowed)
+    _new_record(lab, name)  # refuse a taken name before the long part
+    reading = scanning.read(lab, job, source, allowed)
+    with lab.database.write():
+        return scanning.save(lab, _new_record(lab, name), reading)
 
 
-def rescan(lab: Lab, job: Job, name: str, allowed: Allowed = None) -> Dataset:
-    record = lab.datasets.get(name).record
-    if record.view:
-        rescan(lab, job, record.view.parent, allowed)
-    else:
-        _register(lab, job, record, allowed)
-    return lab.datasets.get(name)
+def _readable(record: Record, allowed: Allowed) -> Allowed:
+    """A dataset's own source stays readable, whoever imported it."""
+    assert record.source
+    return None if allowed is None else [*allowed, *map(Path.resolve, scanning.paths_of(record.source))]
+
+
+def _save_rescan(lab: Lab, scanned: Record, reading: Reading) -> None:
+    with lab.database.write():
+        record = versions.current(lab, scanned)
+        if record.source != scanned.source:
+            raise UserError(f"{record.name} was pointed to another source during this scan. Try again.")
+        scanning.save(lab, record, reading)
+
+
+def rescan(lab: Lab, job: Job, shown: Record, source: Source | None = None, allowed: Allowed = None) -> Dataset:
+    """Read every file of a dataset again, from its own source or from another. Corrections and samples stay."""
+    record = versions.origin(lab, versions.current(lab, shown).name).record
+    assert record.source
+    reading = scanning.read(lab, job, source or record.source, _readable(record, allowed), record)
+    if source and source.path != record.source.path:
+        known = lab.datasets.images(record.scanned)
+        if not reading.found.images["digest"].isin(known["digest"]).any():
+            raise UserError(f"{source.path} holds no image of {record.name}. Import it as a new dataset instead.")
+    _save_rescan(lab, record, reading)
+    return lab.datasets.get(shown.name)
+
+
+def _refuse_missing_files(dataset: Dataset, present: dict[str, int]) -> None:
+    paths = [*dataset.images["path"].tolist(), *dataset.images["mask"].tolist()]
+    gone = [path for path in paths if path and path not in present and not Path(path).exists()]
+    if gone:
+        raise UserError(
+            f"{len(gone):,} files of {dataset.record.name} have moved or are gone, such as {gone[0]}. Put them back, "
+            "or rescan the dataset on the Datasets page or with `lesionlab rescan`. Its results are unharmed."
+        )
+
+
+def _refuse_other_columns(record: Record, reading: Reading) -> None:
+    for role in ("label", "group", "split") if record.columns else ():
+        before = getattr(record.columns, role)
+        now = getattr(reading.found.chosen, role)
+        if before and now != before:
+            raise UserError(
+                f"The tables of {record.name} have changed: the {role} column was '{before}', and would now be "
+                f"'{now or 'none'}'. Put the table back, or rescan the dataset to accept that."
+            )
 
 
 def fresh(lab: Lab, job: Job, name: str) -> Dataset:
-    """Return a dataset whose digests match its files. Changed files are read again; missing ones are an error."""
-    dataset = get(lab, name, job)
-    touched = dataset.images[[not same for same in unchanged(dataset.images)]]
-    if touched.empty:
-        return dataset
-    if gone := [path for path in (*touched["path"], *touched["mask"]) if path and not Path(path).exists()]:
-        raise UserError(
-            f"{len(gone):,} files of {name} have moved or are gone, such as {gone[0]}. Put them back, or rescan "
-            "the dataset "
-            "on the Datasets page or with `lesionlab rescan`. Its results are unharmed."
-        )
-    record = dataset.record
-    while record.view:
-        record = lab.datasets.get(record.view.parent).record
-    known = lab.datasets.images(record.scanned)
-    images, skipped, _ = check_files(known, mapper(lab.workers, job, "Checking changed images"), known)
-    lab.datasets.save_version(scanned := build(record, images))
-    _save(lab, replace(record, scanned=scanned.version, skipped=record.skipped + skipped))
-    return lab.datasets.get(name)
+    """Return a dataset as its images, masks and tables are now. Missing files or a lost column are an error."""
+    get(lab, name, job)
+    imported = versions.origin(lab, name)
+    record = imported.record
+    assert record.source
+    state = survey(scanning.folder_of(lab, job, record.source, record), record.source)
+    if state.fingerprint != record.fingerprint:
+        _refuse_missing_files(imported, state.change_times)
+        reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record, thorough=False)
+        _refuse_other_columns(record, reading)
+        _save_rescan(lab, record, reading)
+    dataset = lab.datasets.get(name)
+    link = dataset.record
+    while link.view:
+        if link.stale:
+            raise UserError(f"{link.name} cannot be used. {' '.join(link.notes)} Make a new view.")
+        link = lab.datasets.get(link.view.parent).record
+    return dataset
 
 
-def edit(lab: Lab, name: str, image: str, change: Edit | None) -> Dataset:
-    """Correct the image with this digest, or with None take its corrections back."""
-    with lab.starting:
-        record = lab.datasets.get(name).record
-        edits = {key: old for key, old in record.edits.items() if key != image} | ({image: change} if change else {})
-        return _save(lab, replace(record, edits=edits))
+def correct(lab: Lab, shown: Dataset, file: str, **changes: Any) -> Dataset:
+    """Change a file's `label`, `mask` or `excluded`. Its other corrections stay."""
+    with lab.database.write():
+        record = versions.current(lab, shown.record)
+        content = digests_by_name(shown.images)[file]
+        if digests_by_name(lab.datasets.images(record.scanned)).get(file) != content:
+            raise UserError(f"{file} has been changed, renamed or removed meanwhile, so nothing was corrected.")
+        edit = replace(record.edits.get(file, Edit(digest=content)), **changes)
+        return versions.save(lab, replace(record, edits=record.edits | {file: edit}))
+
+
+def undo(lab: Lab, shown: Record, file: str) -> Dataset:
+    """Take back the corrections of one file, if they are still those that the user saw."""
+    with lab.database.write():
+        record = versions.current(lab, shown)
+        if record.edits.get(file) != shown.edits[file]:
+            raise UserError(f"The corrections of {file} have changed meanwhile, so nothing was undone.")
+        edits = {name: edit for name, edit in record.edits.items() if name != file}
+        return versions.save(lab, replace(record, edits=edits))
 
 
 def keep_mask(lab: Lab, data: bytes) -> str:
@@ -158,22 +184,34 @@ def keep_mask(lab: Lab, data: bytes) -> str:
     return str(save_upload([("mask", data)], lab.imports))
 
 
-def set_positive(lab: Lab, name: str, positive: str) -> Dataset:
-    return _save(lab, replace(lab.datasets.get(name).record, positive=positive))
+def set_positive(lab: Lab, shown: Record, positive: str) -> Dataset:
+    """Name the class that sensitivity, precision and AUC refer to in new studies."""
+    with lab.database.write():
+        return versions.save(lab, replace(versions.current(lab, shown), positive=positive))
 
 
 def add_view(lab: Lab, name: str, view: View, positive: str | None = None) -> Dataset:
-    return _save(lab, Record(new_name(lab, name), view=view, positive=positive))
+    """Save a view. New class names that differ only in case or spacing are one class."""
+    spelling = one_spelling(view.classes.values())
+    view = replace(view, classes={old: spelling[new] for old, new in view.classes.items()})
+    with lab.database.write():
+        record = replace(_new_record(lab, name), view=view, positive=positive and spelling.get(positive, positive))
+        return versions.save(lab, record)
 
 
-def remove(lab: Lab, name: str) -> None:
+def remove(lab: Lab, shown: Record) -> None:
     """Forget a dataset. Its files and cells stay, so importing it again under this name brings its results back."""
-    if views := lab.datasets.views_of(name):
-        raise UserError(f"Remove its views first: {', '.join(view.name for view in views)}.")
-    lab.datasets.remove(name)
+    with lab.database.write():
+        record = versions.current(lab, shown)
+        if record.edits != shown.edits:
+            raise UserError(f"Someone has corrected {record.name} meanwhile, so it was not removed.")
+        if views := lab.datasets.views_of(record.name):
+            raise UserError(f"Remove its views first: {', '.join(view.name for view in views)}.")
+        lab.datasets.remove(record.name)
 
 
 def download(lab: Lab, job: Job, selection: isic.Selection) -> Path:
+    """Fetch images of the ISIC Archive into the workspace, and return their folder."""
     folder = lab.imports / f"isic-{digest([image['isic_id'] for image in selection.images])[:12]}"
     isic.download(selection, folder, job.stage("Downloading", 0.1))
     return folder

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,11 @@ _JOBS_KEPT = 200
 
 
 class Lab(Workspace):
-    def __init__(self, home: Path | None = None, scheduler: str | None = None) -> None:
+    def __init__(
+        self, home: Path | None = None, scheduler: str | None = None, allowed: Sequence[Path] | None = None
+    ) -> None:
         super().__init__(home or default_home())
+        self.allowed = allowed  # the folders that links inside a dataset may lead to; None allows all
         self._log = logging.FileHandler(self.home / "lesionlab.log", encoding="utf-8")
         self._log.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         logging.getLogger("lesionlab").addHandler(self._log)

@@ -1,5 +1,6 @@
 """Checking a source of masks over a whole dataset."""
 
+import numpy as np
 import pandas as pd
 
 from core.datasets.dataset import Dataset
@@ -9,20 +10,27 @@ from core.imaging.prepare import Preparation
 from core.imaging.segment import dice, doubt
 from core.keys import digest
 from core.study.blocks import Files, files_of
+from core.study.fields import keyed_fields
 from core.study.jobs import Job
 from core.study.workers import mapper
 from service.lab import Lab
 
 
 def _check(task: tuple[Files, Preparation]) -> tuple[str, float | None]:
-    picture = task[0].load()
-    image = picture.under(task[1])
-    mask, truth = image.found_mask, picture.mask if task[1].masks != "dataset" else None
-    return doubt(image.cleaned, mask), None if truth is None else float(dice(mask, resize_mask(truth, mask.shape)))
+    files, preparation = task
+    picture = files.load()
+    image = picture.under(preparation)
+    mask = image.found_mask
+    if picture.mask is None or preparation.masks == "dataset" or files.mask_corrected:
+        return doubt(image.cleaned, mask), None  # there is no second mask to compare it with
+    return doubt(image.cleaned, mask), float(dice(mask, resize_mask(picture.mask, mask.shape)))
 
 
 def key_of(dataset: Dataset, preparation: Preparation) -> str:
-    return digest("masks", dataset.images[["digest", "mask_digest"]].to_numpy(), preparation, prepare.VERSION)
+    """The key under which a check is stored."""
+    images = dataset.images
+    masks = images["mask_digest"].mask(images["mask_corrected"], "corrected " + images["mask_digest"])
+    return digest("masks", np.c_[images["digest"], masks], keyed_fields(preparation), prepare.VERSION)
 
 
 def stored(lab: Lab, key: str) -> pd.DataFrame | None:

@@ -1,30 +1,24 @@
-"""Training, keeping and using named models."""
+"""Keeping and using named models.
+
+Model files change only inside a transaction of the workspace, which keeps other tabs and commands out meanwhile.
+"""
 
 import zipfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-import msgspec
-import numpy as np
+from msgspec.structs import asdict, replace
 
-from core.datasets.dataset import Dataset
 from core.datasets.probe import stamp
-from core.datasets.vocabulary import tidy
+from core.datasets.vocabulary import tidy, unused_name
 from core.errors import UserError
 from core.imaging.decode import BadImage, decode, read
 from core.keys import digest
 from core.limits import MAX_MODEL_BYTES
-from core.models import familiarity, file
-from core.models.model import Manifest, Model
-from core.models.training import fit_model
-from core.study.blocks import Picture, blocks_of
-from core.study.jobs import Job
-from core.study.plan import make_plan
-from core.study.spec import Protocol, Recipe
-from core.study.workers import CORES
-from service import studies
+from core.models import file
+from core.models.model import Model
+from core.study.blocks import Picture
 from service.lab import Lab
 
 
@@ -32,116 +26,49 @@ def _path(lab: Lab, name: str) -> Path:
     return lab.models / f"{digest(tidy(name))}.{file.EXTENSION}"
 
 
+def _name_in(path: Path) -> str | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return file.read_name(archive)
+    except Exception:  # a damaged file can fail in any way, and must not hide the others
+        return None
+
+
+def _names_by_file(lab: Lab) -> dict[Path, str | None]:
+    changed = {path: stamp(str(path)) for path in lab.models.glob(f"*.{file.EXTENSION}")}
+    times = {path: state[1] for path, state in changed.items() if state}  # another tab may have renamed one just now
+    return {path: _name_in(path) for path in sorted(times, key=times.__getitem__, reverse=True)}
+
+
 def names(lab: Lab) -> list[str]:
-    """List the models, the latest first. A damaged file must not hide the others."""
-    found = []
-    for path in sorted(lab.models.glob(f"*.{file.EXTENSION}"), key=lambda path: -path.stat().st_mtime_ns):
-        with suppress(zipfile.BadZipFile, KeyError, msgspec.DecodeError, UserError), zipfile.ZipFile(path) as archive:
-            found.append(file.read_manifest(archive).name)
-    return found
+    """List the models, the latest first."""
+    return [name for path, name in _names_by_file(lab).items() if name and path == _path(lab, name)]
+
+
+def stray_files(lab: Lab) -> list[Path]:
+    """List the files in the models folder that no name leads to: damaged ones, and ones copied there by hand."""
+    return [path for path, name in _names_by_file(lab).items() if not name or path != _path(lab, name)]
 
 
 @lru_cache(6)
-def _loaded(path: Path, identity: object) -> Model:
+def _loaded(path: Path, state: tuple[int, ...]) -> Model:
     return file.loads(path.read_bytes())
 
 
 def load(lab: Lab, name: str) -> Model:
-    if not (path := _path(lab, name)).exists():
+    """Open a model of the workspace."""
+    path = _path(lab, name)
+    if not path.exists():
         raise UserError(f"There is no model '{name}'. There are: {', '.join(names(lab)) or 'none yet'}.")
     return load_file(path)
 
 
 def load_file(path: Path) -> Model:
-    if path.stat().st_size > MAX_MODEL_BYTES:
+    """Open a model file."""
+    status = path.stat()
+    if status.st_size > MAX_MODEL_BYTES:
         raise UserError(f"{path.name} is larger than the limit of {MAX_MODEL_BYTES >> 20} MB for a model.")
-    return _loaded(path, stamp(str(path)))
-
-
-def free_name(lab: Lab, name: str) -> str:
-    if not tidy(name):
-        raise UserError("The model needs a name.")
-    if _path(lab, name).exists():
-        raise UserError(f"A model called '{name}' exists already. Choose another name, or delete that model first.")
-    return tidy(name)
-
-
-def save(lab: Lab, model: Model) -> None:
-    path = _path(lab, model.manifest.name)
-    partial = path.with_suffix(".partial")
-    try:
-        partial.write_bytes(file.dumps(model))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def add(lab: Lab, data: bytes, name: str = "") -> Model:
-    """Import a model file, under its own name unless another is given."""
-    model = file.loads(data)
-    model = Model(
-        msgspec.structs.replace(model.manifest, name=free_name(lab, name or model.manifest.name)), model.arrays
-    )
-    save(lab, model)
-    return model
-
-
-def rename(lab: Lab, model: Model, name: str) -> None:
-    add(lab, file.dumps(model), free_name(lab, name))
-    delete(lab, model.manifest.name)
-
-
-def delete(lab: Lab, name: str) -> None:
-    _path(lab, name).unlink(missing_ok=True)
-
-
-def train(
-    lab: Lab, job: Job, dataset: Dataset, recipes: Sequence[Recipe], name: str, sensitivity: float | None = None
-) -> Model:
-    """Choose a recipe by CV on the training rows, fit it on them, and calibrate on their out-of-fold scores."""
-    name, training = free_name(lab, name), studies.training_part(dataset)
-    plan = make_plan(training, Protocol(split="kfold"), recipes[0].learning.seed)
-    scores = studies.cross_validate(lab, job, plan, recipes)
-    key, recipe = max(zip(scores, recipes), key=lambda pair: scores[pair[0]])
-    if error := lab.cells.error(key):
-        raise UserError(error)
-    predictions, blocks = lab.cells.predictions(key), blocks_of(recipe)
-    *values, appearance = lab.runner.blocks(job, training, [*blocks, familiarity.BLOCK])
-    job.text = "Fitting the model"
-    held_out = predictions.scores[np.argsort(predictions.row)]
-    arrays = lab.runner.workers.submit(
-        job, fit_model, recipe, values, appearance, training.y, plan.groups, held_out, threads=CORES
-    ).result()
-    manifest = Manifest(
-        name=name,
-        recipe=recipe,
-        classes=training.classes,
-        positive=training.positive,
-        dataset=dataset.record.name,
-        synthetic=dataset.record.synthetic,
-        images=len(training.y),
-        sides=(int(training.longer_sides.min()), int(training.longer_sides.max())),
-        validation=plan.outline.title + f", best of {len(recipes)} recipes" * (len(recipes) > 1),
-        blocks=[block.key for block in blocks],
-    )
-    arrays |= {"digests": training.images["digest"].to_numpy("S32")}
-    if len(rows := np.flatnonzero(dataset.test_rows & dataset.images["label"].isin(training.classes))):
-        test = dataset.subset(rows)
-        arrays["test.labels"] = np.array([training.classes.index(label) for label in test.images["label"]])
-        arrays["test.probabilities"] = Model(manifest, arrays).probabilities(lab.runner.blocks(job, test, blocks))
-    save(lab, model := Model(manifest, arrays).with_sensitivity(sensitivity))
-    return model
-
-
-def classify(task: tuple[Path, str, bytes | None, dict[str, str]]) -> dict[str, object]:
-    """Take a model file, an image's path or its name and bytes, and patient data. A bad image gets an `error`."""
-    path, name, data, patient = task
-    try:
-        picture = Picture(decode(read(name) if data is None else data))
-    except BadImage as error:
-        return {"file": name, "error": str(error)}
-    model = load_file(path)
-    return {"file": name} | msgspec.structs.asdict(model.answer(picture, model.blocks(picture, patient)))
+    return _loaded(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def locate(lab: Lab, name: str) -> Path:
@@ -150,3 +77,102 @@ def locate(lab: Lab, name: str) -> Path:
         return Path(name).resolve()
     load(lab, name)
     return _path(lab, name)
+
+
+def suggested_name(lab: Lab, stem: str) -> str:
+    """Return a name like `stem` that no model has."""
+    return unused_name(tidy(stem), lambda name: _path(lab, name).exists())
+
+
+def free_name(lab: Lab, name: str) -> str:
+    """Tidy a name, or refuse one that is empty or taken."""
+    if not tidy(name):
+        raise UserError("The model needs a name.")
+    if _path(lab, name).exists():
+        raise UserError(f"A model called '{name}' exists already. Choose another name, or delete that model first.")
+    return tidy(name)
+
+
+def _write(lab: Lab, model: Model, name: str) -> Model:
+    model = Model(replace(model.manifest, name=name), model.arrays)
+    path = _path(lab, name)
+    partial = path.with_suffix(".partial")
+    try:
+        partial.write_bytes(file.dumps(model))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return model
+
+
+def keep(lab: Lab, model: Model) -> Model:
+    """Save a new model, with a number after its name if that is taken."""
+    with lab.database.write():
+        return _write(lab, model, suggested_name(lab, model.manifest.name))
+
+
+def add(lab: Lab, data: bytes, name: str = "") -> Model:
+    """Import a model file, under its own name unless another is given."""
+    model = file.loads(data)
+    with lab.database.write():
+        return _write(lab, model, free_name(lab, name or model.manifest.name))
+
+
+def _current(lab: Lab, shown: Model) -> Model:
+    """Return the latest state of the model that a user was looking at, never that of a namesake."""
+    name = shown.manifest.name
+    if not _path(lab, name).exists() or load(lab, name).identity != shown.identity:
+        raise UserError(f"The model '{name}' has been renamed or deleted meanwhile, so nothing was changed.")
+    return load(lab, name)
+
+
+def change(lab: Lab, shown: Model, update: Callable[[Model], Model]) -> Model:
+    """Replace a model by what `update` makes of its latest state."""
+    with lab.database.write():
+        return _write(lab, update(_current(lab, shown)), shown.manifest.name)
+
+
+def set_sensitivity(lab: Lab, shown: Model, target: float | None) -> Model:
+    """Give a model the threshold that finds this share of the positives, or with None drop its threshold."""
+    return change(lab, shown, lambda latest: latest.with_sensitivity(target))
+
+
+def rename(lab: Lab, shown: Model, name: str) -> Model:
+    """Give a model a name that no other has."""
+    with lab.database.write():
+        latest = _current(lab, shown)
+        if tidy(name) == latest.manifest.name:
+            return latest
+        renamed = _write(lab, latest, free_name(lab, name))
+        _path(lab, latest.manifest.name).unlink()
+        return renamed
+
+
+def delete(lab: Lab, shown: Model) -> None:
+    """Delete a model for good."""
+    with lab.database.write():
+        _path(lab, _current(lab, shown).manifest.name).unlink()
+
+
+def delete_unusable(lab: Lab, name: str) -> None:
+    """Delete a model that cannot be opened, unless a sound one has taken its place."""
+    with lab.database.write():
+        try:
+            load(lab, name)
+        except UserError:
+            _path(lab, name).unlink(missing_ok=True)
+        else:
+            raise UserError(f"The model '{name}' opens now, so it was not deleted.")
+
+
+def classify(task: tuple[Path, str, bytes | None, dict[str, str]]) -> dict[str, object]:
+    """Take a model file, an image's path or its name and bytes, and patient data. A bad image gets an `error`."""
+    path, name, data, patient = task
+    try:
+        data = read(name) if data is None else data
+        picture = Picture(decode(data))
+    except BadImage as error:
+        return {"file": name, "error": str(error)}
+    model = load_file(path)
+    answer = model.answer(picture, model.blocks(picture, patient))
+    return {"file": name, **asdict(answer), "threshold": model.threshold_in_use, "trained_on": model.trained_on(data)}

@@ -12,12 +12,17 @@ from core.datasets.dataset import Dataset
 from core.imaging import color
 from core.learning import statistics
 from core.learning.breakdown import Outcomes
-from core.learning.metrics import Predictions
+from core.learning.metrics import METRICS, Predictions
+from core.percent import points
 from core.study import papers
 from core.study.plan import Outline
 from core.study.spec import Recipe
 from service.lab import Lab
 
+NO_WINNER = (
+    "An external test picks no winner: a recipe chosen by it would no longer be tested by it. The order is that of "
+    "the scores on the training dataset's own folds."
+)
 _RECIPES = msgspec.json.Decoder(Recipe)
 
 
@@ -37,11 +42,18 @@ def _described(text: str) -> dict[str, object]:
 FIELDS = list(Recipe(color_space=None, descriptor="", classifier="").flat())
 
 
+def _with_internal_scores(stored: pd.DataFrame) -> pd.DataFrame:
+    """Give each cell `internal_auc` and so on: the scores of its recipe on its study's own folds."""
+    own = stored.loc[~stored["external"], ["study", "recipe", *METRICS]]
+    return stored.merge(own.rename(columns={name: f"internal_{name}" for name in METRICS}), "left", ["study", "recipe"])
+
+
 @lru_cache(8)
 def _table(lab: Lab, dataset: str, revision: int) -> pd.DataFrame:
     stored = lab.studies.results(dataset)
     if lab.cells.rescore(stored["key"].tolist()):
         stored = lab.studies.results(dataset)
+    stored = _with_internal_scores(stored)
     described = pd.DataFrame(list(map(_described, stored["recipe"].tolist())), columns=["recipe", "title", *FIELDS])
     cells = pd.concat([stored.drop(columns="recipe"), described], axis=1)
     # A cell keeps its published figure in every study that holds it. No paper's figure is for an external test.
@@ -103,9 +115,9 @@ def unknown_lesions(dataset: Dataset) -> str:
 
 def with_interval(value: float, low: float, high: float) -> str:
     """Write a score in percent. An undefined score is a dash, and one stored without an interval stands alone."""
-    if np.isnan(value):
-        return "–"
-    return f"{100 * value:.1f}" + (f" ({100 * low:.1f}–{100 * high:.1f})" if low < high else "")
+    if np.isnan([value, low, high]).any():
+        return points(value)
+    return f"{points(value)} ({points(low)}–{points(high)})"
 
 
 def with_intervals(rows: pd.DataFrame, metric: str) -> list[str]:
@@ -119,11 +131,15 @@ class Ranking:
 
 
 def rank(lab: Lab, cells: pd.DataFrame, outline: Outline, metric: str = "balanced_accuracy") -> Ranking:
-    """Rank cells of one plan, and test each against the top one."""
-    cells = cells.drop_duplicates("key").sort_values([metric, "seconds"], ascending=[False, True], ignore_index=True)
+    """Rank cells of one plan, and test each against the top one.
+
+    An external test takes the order of its recipes' internal scores, and has no top cell.
+    """
+    order = [f"internal_{metric}", "seconds"]
+    cells = cells.drop_duplicates("key").sort_values(order, ascending=[False, True], ignore_index=True)
     cells = cells.assign(label=labelled(cells), behind=np.nan, p=np.nan, verdict=cells["error"])
     scored = cells.index[cells[metric].notna()]
-    if len(scored) < 2:
+    if len(scored) < 2 or cells["external"].any():
         return Ranking(cells, 0)
     resampled = lab.cells.resampled(cells["key"][scored].tolist(), metric)
     tests = np.array(statistics.paired(resampled[:1].minus(resampled[1:]), outline.test_over_train))
@@ -145,10 +161,9 @@ def spread(rows: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 def best_by_space(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Keep the best cell of each color space and descriptor, in the registry's order, with titles for both."""
-    best = (
-        cells.dropna(subset=metric).sort_values(metric, ascending=False).drop_duplicates(["color_space", "descriptor"])
-    )
+    """Keep the best cell of each color space and descriptor by its internal score, in the registry's order."""
+    ranked = cells.dropna(subset=metric).sort_values(f"internal_{metric}", ascending=False, kind="stable")
+    best = ranked.drop_duplicates(["color_space", "descriptor"])
     order = {name: i for i, name in enumerate(color.COLOR_SPACES)}
     best = best.assign(place=[order.get(space.partition(":")[0], len(order)) for space in best["color_space"]])
     return best.sort_values(["place", "color_space", "descriptor"]).assign(

@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from core.datasets.audit import leaking_rows
 from core.datasets.dataset import Dataset
-from core.datasets.derive import External, joined
+from core.datasets.external import External
 from core.errors import Cancelled, UserError, explain
 from core.keys import digest
 from core.study.cellkey import keyed
+from core.study.fields import keyed_fields
 from core.study.jobs import Job
 from core.study.plan import Plan, make_plan
 from core.study.search import search
 from core.study.spec import Protocol, Recipe, Study, study_of
-from service import datasets
+from service import datasets, plans, versions
 from service.lab import Lab
 from store.studies import Request, StudyRow
 
@@ -31,36 +32,41 @@ class Part:
     recipes: dict[str, Recipe]
 
 
-def _parts(lab: Lab, job: Job, dataset: Dataset, study: Study, external: External | None) -> list[Part]:
-    plans = [make_plan(dataset, study.protocol, study.learning.seed)]
+def _parts(lab: Lab, dataset: Dataset, study: Study, external: External | None) -> list[Part]:
+    made = [plans.internal(dataset, study)]
     if external:
-        other = datasets.fresh(lab, job, external.dataset)
-        both, shared = joined(dataset, other, external)
-        plan = make_plan(both, Protocol(split="given"), study.learning.seed)
-        unmapped = int((~other.images["label"].isin(list(external.test))).sum())
-        notes = [f"{shared:,} images that the two datasets share are left out of the score."]
-        notes += [f"{unmapped:,} images of unmapped classes are left out."] * (unmapped > 0)
-        outline = replace(
-            plan.outline,
-            title=f"External test on {other.title}",
-            shared_images=shared,
-            notes=notes + plan.outline.notes,
-        )
-        plans.append(Plan(both, plan.folds, plan.repeats, outline))
-        lab.datasets.save_version(both)
-    return [Part(plan, keyed(study.recipes(), plan)) for plan in plans]
+        made.append(plans.external(lab, dataset, datasets.fresh(lab, Job(), external.dataset), external, study))
+        lab.datasets.save_version(made[-1].dataset)
+    return [Part(plan, keyed(study.recipes(), plan)) for plan in made]
 
 
-def start(lab: Lab, dataset: Dataset, study: Study, who: str, external: External | None = None) -> Job:
+def _id(dataset: Dataset, cells: Sequence[str], study: Study, variant: str) -> str:
+    plain = digest(dataset.record.name, cells, study.paper)[:12]
+    return digest(plain, variant)[:12] if variant else plain
+
+
+def _variant_for_name(lab: Lab, dataset: Dataset, cells: Sequence[str], study: Study) -> str:
+    """Under a new name, the cells of an earlier study make a study of their own."""
+    plain = _id(dataset, cells, study, "")
+    for row in lab.studies.list(dataset.record.name):
+        if row.id == plain and study.name not in ("", row.name, row.request.study.name):
+            return study.name
+    return ""
+
+
+def start(
+    lab: Lab, dataset: Dataset, study: Study, who: str, external: External | None = None, variant: str | None = None
+) -> Job:
     """Record a study and run it in the background. The job's key is the study's id.
 
-    Asking for the same study again joins or resumes it. The result lists the parts with their cached keys.
+    Asking for the same study again joins or resumes it, unless it has a new name or another `variant`. The result
+    lists the parts with their cached keys.
     """
     study = study.resolved(dataset.working_size)
-    parts = _parts(lab, Job(), dataset, study, external)
+    external = external and external.respelled()
+    parts = _parts(lab, dataset, study, external)
     links = [(key, part.plan.dataset.version, i > 0) for i, part in enumerate(parts) for key in part.recipes]
-    key = digest(dataset.record.name, [link[0] for link in links], study.paper)[:12]
-    study = replace(study, name=study.name or default_name(study))
+    cells = [link[0] for link in links]
 
     def work(job: Job) -> list[tuple[Part, set[str]]]:
         try:
@@ -75,10 +81,17 @@ def start(lab: Lab, dataset: Dataset, study: Study, who: str, external: External
         return outcome
 
     with lab.starting:
-        if not lab.running(key):
-            lab.studies.begin(
-                key, Request(dataset.record.name, dataset.version, dataset.positive, study, external), who, links
+        with lab.database.write():
+            if variant is None:
+                variant = _variant_for_name(lab, dataset, cells, study)
+            key = _id(dataset, cells, study, variant)
+            study = replace(study, name=study.name or default_name(study))
+            outlines = [part.plan.outline for part in parts]
+            request = Request(
+                dataset.record.name, dataset.version, dataset.positive, study, external, variant, outlines
             )
+            if not lab.running(key):
+                lab.studies.begin(key, request, who, links)
         return lab.start(key, f"{study.name} on {dataset.title}", who, work)
 
 
@@ -89,12 +102,16 @@ def default_name(study: Study) -> str:
 
 def dataset_of(lab: Lab, request: Request) -> Dataset:
     """The dataset as it was when a study was asked for."""
-    dataset = lab.datasets.get(request.dataset, request.version)
-    return Dataset(replace(dataset.record, positive=request.positive), dataset.images, dataset.version)
+    return versions.as_of(lab, request.dataset, request.version).with_positive(request.positive)
 
 
 def resume(lab: Lab, row: StudyRow, who: str) -> Job:
-    return start(lab, dataset_of(lab, row.request), row.request.study, who, row.request.external)
+    """Finish a study on the data that it began on."""
+    request = row.request
+    job = start(lab, dataset_of(lab, request), request.study, who, request.external, request.variant)
+    if job.key != row.id and row.state == "interrupted":  # its external set has changed, so a new study took over
+        lab.studies.end(row.id, "cancelled")
+    return job
 
 
 def resume_interrupted(lab: Lab) -> None:
@@ -131,7 +148,7 @@ def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: i
     )
     tried = search(study, trials, lambda recipes: list(cross_validate(lab, job, inner, recipes).values()))
     winner = study_of(max(tried, key=tried.__getitem__), protocol, f"Best of {len(tried)} trials")
-    final = start(lab, dataset, winner, job.who)
+    final = start(lab, dataset, winner, job.who, variant=digest("search", [keyed_fields(recipe) for recipe in tried]))
     lab.cells.save_report(
         f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()]
     )

@@ -18,7 +18,7 @@ from core.datasets.unpack import scratch_folder, whole_zip
 from core.errors import UserError
 from store import duckfile, layout, schema
 from store.database import Database
-from store.datasets import _HOME
+from store.datasets import HOME_MARK
 from store.duckfile import Cursor
 from store.layout import FEATURES, IMPORTS, LOCKS, LOG, MODELS, RESULTS, finished_files
 
@@ -202,8 +202,8 @@ def _lost_files(home: Path, snapshot: Path, cursor: Cursor, earlier: zipfile.Zip
 def _imports_in_use(cursor: Cursor) -> set[str]:
     """Return the images and masks of the datasets that lie inside the workspace, named as in a backup."""
     rows = cursor.execute("SELECT unnest([path, mask]) FROM images JOIN datasets USING (version)").fetchall()
-    inside = [path for (path,) in rows if path and path.startswith(_HOME)]
-    return {Path(path.removeprefix(_HOME)).as_posix() for path in inside}
+    inside = [path for (path,) in rows if path and path.startswith(HOME_MARK)]
+    return {Path(path.removeprefix(HOME_MARK)).as_posix() for path in inside}
 
 
 def _write_zip(home: Path, snapshot: Path, manifest: Manifest, path: Path) -> None:

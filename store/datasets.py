@@ -7,12 +7,14 @@ from pathlib import Path
 import msgspec
 import pandas as pd
 import pyarrow as pa
+from msgspec.structs import replace
 
+from core.datasets.corrections import by_file
 from core.datasets.dataset import COLUMNS, META, Dataset, Record
 from core.errors import UserError
 from store.database import Database
 
-_HOME = "<workspace>"  # stands for the workspace folder in stored paths, so that a workspace can move
+HOME_MARK = "<workspace>"  # stands for the workspace folder in stored paths, so that a workspace can move
 
 
 class DatasetStore:
@@ -29,7 +31,7 @@ class DatasetStore:
             images = dataset.images[list(COLUMNS)].assign(version=dataset.version, position=dataset.images.index)
             for column in ("path", "mask"):
                 inside = images[column].str.startswith(self._home)
-                images[column] = images[column].mask(inside, _HOME + images[column].str.removeprefix(self._home))
+                images[column] = images[column].mask(inside, HOME_MARK + images[column].str.removeprefix(self._home))
             metadata = pa.array(dataset.metadata.to_numpy().tolist(), pa.list_(pa.string()))
             cursor.register(
                 "incoming", pa.Table.from_pandas(images, preserve_index=False).append_column("metadata", metadata)
@@ -38,12 +40,10 @@ class DatasetStore:
             cursor.execute("INSERT INTO versions VALUES (?, ?)", [dataset.version, list(dataset.metadata)])
 
     def save(self, dataset: Dataset) -> None:
-        self.save_version(dataset)
-        name, record = (
-            dataset.record.name,
-            msgspec.json.encode(dataset.record).decode().replace(f'"{self._home_json}', f'"{_HOME}'),
-        )
+        name = dataset.record.name
+        record = msgspec.json.encode(dataset.record).decode().replace(f'"{self._home_json}', f'"{HOME_MARK}')
         with self.database.write() as cursor:
+            self.save_version(dataset)
             cursor.execute("DELETE FROM datasets WHERE name = ?", [name])
             cursor.execute("INSERT INTO datasets VALUES (?, ?, ?, now())", [name, record, dataset.version])
 
@@ -55,8 +55,9 @@ class DatasetStore:
         return [name for (name,) in self.database.rows("SELECT name FROM datasets ORDER BY saved DESC, name")]
 
     def views_of(self, name: str) -> list[Record]:
+        """List the records of the views that are made from a dataset."""
         records = [self._record(text) for (text,) in self.database.rows("SELECT record FROM datasets ORDER BY name")]
-        return [record for record in records if record.view and record.view.parent == name]
+        return [self.get(record.name).record for record in records if record.view and record.view.parent == name]
 
     def get(self, name: str, version: str | None = None) -> Dataset:
         found = self.database.rows("SELECT record, version FROM datasets WHERE name = ?", name)
@@ -64,13 +65,22 @@ class DatasetStore:
             raise UserError(
                 f"There is no dataset '{name}'. There are: {', '.join(dict.fromkeys([*self.names(), 'demo']))}."
             )
-        return self._dataset(found[0][0], version or found[0][1])
+        [(record, latest)] = found
+        return self._dataset(record, latest, version or latest)
 
     def _record(self, text: str) -> Record:
-        return msgspec.json.decode(text.replace(f'"{_HOME}', f'"{self._home_json}'), type=Record)
+        return msgspec.json.decode(text.replace(f'"{HOME_MARK}', f'"{self._home_json}'), type=Record)
 
-    def _decoded(self, record: str, version: str) -> Dataset:
-        return Dataset(self._record(record), self.images(version), version)
+    def _upgraded(self, record: Record, latest: str) -> Record:
+        """Format 1 keyed corrections by digest, and did not list the files of a sample."""
+        if any(not edit.digest for edit in record.edits.values()):
+            return replace(record, edits=by_file(record.edits, self.images(record.scanned)))
+        if record.view and record.view.per_class and not record.view.drawn:
+            return replace(record, view=replace(record.view, drawn=self.images(latest)["name"].tolist()))
+        return record
+
+    def _decoded(self, record: str, latest: str, version: str) -> Dataset:
+        return Dataset(self._upgraded(self._record(record), latest), self.images(version), version)
 
     def _images(self, version: str) -> pd.DataFrame:
         with self.database.read() as cursor:
@@ -81,6 +91,6 @@ class DatasetStore:
         table = table.sort_by("position")
         images, values = table.select(COLUMNS).to_pandas(), table["metadata"].combine_chunks().flatten()
         for column in ("path", "mask"):
-            inside = images[column].str.startswith(_HOME)
-            images[column] = images[column].mask(inside, self._home + images[column].str.removeprefix(_HOME))
+            inside = images[column].str.startswith(HOME_MARK)
+            images[column] = images[column].mask(inside, self._home + images[column].str.removeprefix(HOME_MARK))
         return images.assign(**{META + name: values[i :: len(names)].to_pandas() for i, name in enumerate(names)})

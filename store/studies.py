@@ -9,8 +9,9 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 
-from core.datasets.derive import External
+from core.datasets.external import External
 from core.learning.metrics import METRICS
+from core.study.plan import Outline
 from core.study.spec import Study
 from store.database import Database
 
@@ -23,6 +24,8 @@ class Request(msgspec.Struct, frozen=True):
     positive: str
     study: Study
     external: External | None = None
+    variant: str = ""  # tells it from another study of the same cells, such as a clone under a new name
+    outlines: list[Outline] = []
 
 
 class StudyRow(msgspec.Struct, frozen=True):

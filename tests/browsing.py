@@ -53,3 +53,9 @@ def download(page, name, number=0):
     with page.expect_download() as started:
         page.get_by_role("button", name=name).nth(number).click()
     return started.value.path().read_bytes()
+
+
+def visit(page, address):
+    page.goto(address)
+    settle(page)
+    assert not errors(page)

@@ -55,3 +55,12 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright, closing(playwright.chromium.launch(executable_path=path)) as chromium:
         yield chromium
+
+
+@pytest.fixture
+def page(browser):
+    from browsing import new_page
+
+    opened = new_page(browser)
+    yield opened
+    opened.context.close()

@@ -18,7 +18,7 @@ from PIL import Image
 from core.datasets.dataset import Columns, Source
 from core.study import studyfile
 from core.study.jobs import Job
-from service import datasets, results, studies
+from service import datasets, results, studies, subjects, training
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -31,11 +31,12 @@ def picture(seed, shape=(48, 64)):
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def put(root, *names):
-    """Write a different picture under each name."""
+def put(root, *names, first_seed=None):
+    """Write a different picture under each name. Only a `first_seed` makes them the same whatever ran before."""
+    seeds = _names if first_seed is None else itertools.count(first_seed)
     for name in names:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(picture(next(_names))).save(root / name)
+        Image.fromarray(picture(next(seeds))).save(root / name)
     return root
 
 
@@ -65,6 +66,17 @@ def run(lab, dataset, chosen, external=None):
     table = results.table(lab, dataset.record.name)
     cached = set().union(*(keys for _, keys in job.result))
     return table[table["study"] == job.key].assign(cached=lambda rows: rows["key"].isin(cached)).reset_index(drop=True)
+
+
+def trained(lab, dataset, name, *args, **keys):
+    return training.train(lab, Job(), dataset, study(*args, **keys).resolved(dataset.working_size).recipes(), name)
+
+
+def subject_of(lab, cells):
+    """What the first of some rows of `run` was tested on."""
+    cell = cells.iloc[0]
+    [row] = [row for row in lab.studies.list() if row.id == cell["study"]]
+    return subjects.subject_of(lab, row, cell, subjects.outline_of(lab, [row], cell["plan"], cell["external"]))
 
 
 def command(home, *words, env=None, **options):

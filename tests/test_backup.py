@@ -21,7 +21,6 @@ from workspaces import (
 )
 
 from core.datasets import demo, unpack
-from core.datasets.dataset import Edit
 from core.errors import UserError
 from service import datasets
 from service.lab import Lab
@@ -259,7 +258,7 @@ def test_the_untouched_demo_set_gives_way_to_a_restore(demo_home):
 
 def test_a_corrected_demo_set_is_work(demo_home):
     with closing(Lab(demo_home)) as lab:
-        datasets.edit(lab, "demo", lab.datasets.get("demo").images["digest"][0], Edit(excluded=True))
+        datasets.correct(lab, lab.datasets.get("demo"), lab.datasets.get("demo").images["name"][0], excluded=True)
     with pytest.raises(UserError, match="already holds"):
         restore(OLD_BACKUP, demo_home)
 

@@ -42,7 +42,8 @@ def test_from_import_to_predict(tmp_path, lesions):
         False,
         pytest.approx(1),
     )
-    assert answer["label"] == max(answer["probabilities"], key=answer["probabilities"].get)
+    assert (answer["label"] == "melanoma") == (answer["probabilities"]["melanoma"] >= answer["threshold"])
+    assert answer["trained_on"]
     assert cli(tmp_path / "elsewhere", "predict", tmp_path / "m.lesionmodel", image) == [answer]
     assert "not a Lesion Lab model" in cli(tmp_path, "predict", study, image, fails=True)
 

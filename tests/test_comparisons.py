@@ -1,5 +1,6 @@
 """What the Results page asks of stored cells: orders, matched comparisons, published figures and the leakage audit."""
 
+import shutil
 from contextlib import closing
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 from support import ROOT, import_folder, put, run, study
 
-from core.datasets.derive import suggest_external
+from core.datasets.external import suggest_external
 from core.learning import intervals, metrics, statistics
 from core.study import costs
 from core.study.cache import Cell
@@ -21,7 +22,7 @@ from service.lab import Lab
 from store import schema
 from store.database import Database
 from store.studies import Request
-from store.workspace import RESULTS, restore
+from store.workspace import RESULTS
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def noise(lab, tmp_path):
 @pytest.fixture
 def old_home(tmp_path):
     """A workspace of an earlier release, not yet opened. Its dataset `tiny` has four cells."""
-    restore(ROOT / "tests" / "fixtures" / "workspace-1.zip", tmp_path)
+    shutil.unpack_archive(ROOT / "tests" / "fixtures" / "workspace-1.zip", tmp_path)  # a restore would migrate it
     return tmp_path
 
 

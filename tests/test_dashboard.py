@@ -5,7 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
-from browsing import choose, click_point, download, errors, new_page, press, settle
+from browsing import choose, click_point, download, errors, new_page, press, settle, visit
 from playwright.sync_api import expect
 from support import picture, put, server
 from test_isic import stand_in
@@ -20,19 +20,6 @@ def url(tmp_path_factory):
         server(tmp_path_factory.mktemp("served"), env={"LESIONLAB_ISIC_API": archive.url}) as address,
     ):
         yield address
-
-
-@pytest.fixture
-def page(browser):
-    opened = new_page(browser)
-    yield opened
-    opened.context.close()
-
-
-def visit(page, address):
-    page.goto(address)
-    settle(page)
-    assert not errors(page)
 
 
 @pytest.mark.parametrize("name", ["results", "datasets", "experiment", "features", "predict", "workspace"])

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from support import import_folder, run, study
-from test_models import assert_one_path, trained
+from support import import_folder, run, study, trained
+from test_models import assert_one_path
 
 from core import deep
 from core.descriptors import DESCRIPTORS, dinov2, resnet

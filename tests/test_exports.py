@@ -3,14 +3,17 @@ import shutil
 import subprocess
 import xml.etree.ElementTree as ET
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from support import import_folder, put, run, study
+from support import import_folder, put, run, study, subject_of
 
 from core.datasets.dataset import View
+from core.percent import percent, points, signed_points
 from service import datasets, results
 from service.export import figures, latex, report, tables
+from service.subjects import Subject
 from ui.text import inert, plain
 
 NAME = "=1+1 <b>$x_{$ & '50%'"
@@ -20,13 +23,13 @@ NAME = "=1+1 <b>$x_{$ & '50%'"
 def found(lab, dataset):
     view = datasets.add_view(lab, NAME, View(dataset.record.name, {"melanoma": NAME, "nevus": "ok"}))
     cells = run(lab, view, study(["gray", "hsv"], name=NAME))
-    [outline] = lab.cells.outlines([cells["plan"][0]]).values()
-    return results.rank(lab, cells, outline).cells, outline, view
+    subject = subject_of(lab, cells)
+    return results.rank(lab, cells, subject.outline).cells, subject, view
 
 
 def test_spreadsheets_hold_the_scores_and_no_formula(found):
-    cells, _, view = found
-    table = tables.scores(cells, view)
+    cells, subject, _ = found
+    table = tables.scores(cells, subject)
     parsed = pd.read_csv(io.BytesIO(tables.to_csv(table)))
     assert parsed["auc"].tolist() == pytest.approx(cells["auc"].tolist()) and set(parsed["dataset"]) == {f"'{NAME}"}
     sheet = openpyxl.load_workbook(io.BytesIO(tables.to_excel(table))).active
@@ -44,26 +47,26 @@ def test_predictions_and_features_line_up_with_the_images(lab, found):
     )
 
 
-def test_names_stay_text_in_documents(found):
-    cells, outline, view = found
-    source = latex.tables(cells, "auc", outline, view).decode()
+def test_names_stay_text_in_documents(lab, found):
+    cells, subject, _ = found
+    source = latex.tables(cells, "auc", subject).decode()
     assert (
         r"=1+1 \textless{}b\textgreater{}\$x\_\{\$ \& '50\%'" in source
-        and rf"\textbf{{{100 * cells['auc'][0]:.1f} (" in source
+        and rf"\textbf{{{points(cells['auc'][0])} (" in source
     )
-    page = report.html(cells, "auc", outline, view, [study(name=NAME)], 0.01).decode()
-    assert "<b>$x" not in page and "&lt;b&gt;$x" in page and outline.key in page and 'src="http' not in page
+    page = report.html(cells, "auc", subject, [lab.studies.list(NAME)[0].request], 0.01).decode()
+    assert "<b>$x" not in page and "&lt;b&gt;$x" in page and subject.outline.key in page and 'src="http' not in page
     assert ET.fromstring(figures.render(figures.color_spaces(cells, "auc"), NAME, "svg")).tag.endswith("svg")
     assert figures.render(figures.leaderboard(cells, "auc"), NAME, "pdf").startswith(b"%PDF")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 def test_a_long_latex_table_fits_its_pages(found, tmp_path):
-    cells, outline, view = found
+    cells, subject, _ = found
     many = pd.concat([cells] * 40 + [cells.assign(label="A long name · " * 8)] * 10, ignore_index=True).assign(
         paper=0.9
     )
-    source = latex.tables(many, "balanced_accuracy", outline, view).decode()
+    source = latex.tables(many, "balanced_accuracy", subject).decode()
     (tmp_path / "t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{source}\end{{document}}"
     )
@@ -76,12 +79,38 @@ def test_a_long_latex_table_fits_its_pages(found, tmp_path):
 
 
 def test_the_methods_say_when_lesions_are_unknown(lab, found, tmp_path):
-    cells, outline, view = found
+    cells, subject, _ = found
     bare = import_folder(lab, put(tmp_path, "a/1.png", "b/1.png"))
-    assert "2 images have no lesion id" in report.methods(cells, outline, bare)
-    assert "no lesion id" not in report.methods(cells, outline, view)
+    assert "2 images have no lesion id" in report.methods(cells, Subject(bare, subject.outline))
+    assert "no lesion id" not in report.methods(cells, subject)
 
 
 def test_names_stay_text_in_pages_and_charts():
     assert plain("*a* [b](c) $d$") == r"\*a\* \[b\]\(c\) \$d\$"
     assert inert("<b>$a$") == "&lt;b&gt;&#36;a&#36;"
+
+
+@pytest.mark.parametrize("score", [0.7425, np.float32(0.7425), 297 / 400, 1 - 0.2575])
+def test_a_half_is_rounded_up_however_it_was_computed(score):
+    assert percent(score) == "74.3%"
+
+
+def test_undefined_scores_and_signs_are_written_plainly():
+    assert [percent(None), percent(np.nan), points(1)] == ["–", "–", "100.0"]
+    assert [signed_points(each) for each in (-0.0125, -1e-9, 0.0125)] == ["-1.3", "+0.0", "+1.3"]
+
+
+def test_documents_round_as_the_page_does(found):
+    cells, subject, _ = found
+    halves = cells.assign(balanced_accuracy=0.7425, accuracy=0.7425)
+    for document in (latex.tables(halves, "balanced_accuracy", subject), report.html(halves, "auc", subject, [], 0)):
+        assert b"74.3" in document
+    assert tables.for_print(halves, "balanced_accuracy").iloc[0, 1].startswith("74.3 (")
+    assert tables.for_print(halves, "balanced_accuracy").iloc[0, 2] == "74.3"
+
+
+def test_the_report_names_the_versions_that_computed_the_cells(found):
+    cells, subject, _ = found
+    page = report.html(cells.assign(software=["numpy 0.1", ""]), "auc", subject, [], 0).decode()
+    assert "numpy 0.1 (1 of the cells); not recorded (1 of the cells)" in page
+    assert np.__version__ not in page.partition("Provenance")[2]

@@ -17,7 +17,7 @@ from core.datasets.dataset import Source
 from core.errors import UserError
 from core.imaging.decode import decode, read
 from core.study.jobs import Job
-from service import datasets
+from service import scanning
 
 IDS = [f"ISIC_000000{i}" for i in range(4)]
 
@@ -356,17 +356,17 @@ def test_a_zip_past_a_limit_is_refused(lab, tmp_path, monkeypatch, limit):
 
 def test_only_allowed_folders_can_be_read(lab, tmp_path):
     allowed, private = put(tmp_path / "allowed", "a/1.jpg", "b/1.jpg"), put(tmp_path / "private", "c/1.jpg")
-    assert len(datasets.preview(lab, Job(), Source(str(allowed)), [allowed]).images) == 2
+    assert len(scanning.preview(lab, Job(), Source(str(allowed)), [allowed]).images) == 2
     for source in (
         Source(str(allowed / ".." / "private")),
         Source(str(allowed), masks=str(private)),
         Source(str(allowed), str(private / "t.csv")),
     ):
         with pytest.raises(UserError, match="outside the folders"):
-            datasets.preview(lab, Job(), source, [allowed])
+            scanning.preview(lab, Job(), source, [allowed])
     (allowed / "c").symlink_to(private / "c")
     with pytest.raises(UserError, match="outside the folders"):
-        datasets.preview(lab, Job(), Source(str(allowed)), [allowed])
+        scanning.preview(lab, Job(), Source(str(allowed)), [allowed])
 
 
 def test_the_real_sets(lab, shared_data):

@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 from PIL import Image
-from support import picture, study
+from support import picture, trained
 from test_imaging import saved, sideways
 
 from core.datasets import demo
@@ -13,7 +13,7 @@ from core.descriptors import CHOICES, DESCRIPTORS
 from core.errors import UserError
 from core.imaging.decode import decode, encode, read
 from core.learning.classifiers import CLASSIFIERS
-from core.models import explain, file
+from core.models import evidence, explain, file
 from core.study.blocks import Picture, blocks_of
 from core.study.fitting import matrix
 from core.study.jobs import Job
@@ -23,10 +23,6 @@ SHALLOW = [name for name in CHOICES if name != "clinical" and not (name in DESCR
 CASES = [(name, "svm-rbf") for name in SHALLOW] + [
     ("ldn", name) for name, kind in CLASSIFIERS.items() if not kind.network
 ][1:]
-
-
-def trained(lab, dataset, name, *args, **keys):
-    return models.train(lab, Job(), dataset, study(*args, **keys).resolved(dataset.working_size).recipes(), name)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +42,9 @@ def assert_one_path(lab, dataset, fitted):
             np.hstack(cached),
             atol=1e-4 * (fitted.manifest.recipe.descriptor in ("dinov2", "resnet")),
         )
-        np.testing.assert_allclose(loaded.probabilities(blocks), fitted.probabilities(cached), atol=1e-5)
+        np.testing.assert_allclose(
+            loaded.outputs(blocks).probabilities, fitted.outputs(cached).probabilities, atol=1e-5
+        )
 
 
 @pytest.mark.parametrize("descriptor, classifier", CASES)
@@ -77,8 +75,11 @@ def test_a_model_of_raw_counts_at_native_size_scales_other_sizes(lab, dataset):
 
 
 def test_a_threshold_reaches_its_sensitivity(model):
-    [scores] = model.with_sensitivity(0.95).scores().values()
-    assert 0.95 <= scores["recall"] < 0.97
+    tuned = model.with_sensitivity(0.95)
+    of_positives = tuned.arrays["held_out"][tuned.arrays["labels"] == tuned.positive, tuned.positive]
+    assert 0.95 <= np.mean(of_positives >= tuned.manifest.threshold) < 0.97
+    [scores] = evidence.scores(tuned).values()
+    assert scores["recall_low"] < 0.95 < scores["recall_high"]
 
 
 @pytest.mark.parametrize("balance", ["weights", "smote"])
@@ -143,7 +144,7 @@ def test_corrupt_and_foreign_files_are_refused(model):
         with pytest.raises(UserError, match="not a Lesion Lab model"):
             file.loads(bad)
     with pytest.raises(UserError, match="newer Lesion Lab"):
-        file.loads(rewritten(data, "lesionlab-model.json", lambda text: text.replace(b'"format":1', b'"format":2')))
+        file.loads(rewritten(data, "lesionlab-model.json", lambda text: text.replace(b'"format":2', b'"format":3')))
 
 
 def test_an_import_never_overwrites_a_model(lab, model):

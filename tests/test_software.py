@@ -1,24 +1,17 @@
 """A cell records the versions that fitted it."""
 
 import platform
-import subprocess
-import sys
 from importlib.metadata import version
 
 import numpy as np
-from support import ROOT, run, study
+from support import run, study
 
 import lesionlab
 from core.study import software
-from core.version import __version__
 
 
 def recipe_of(classifier):
     return study(classifiers=classifier).resolved(64).recipes()[0]
-
-
-def test_the_engine_and_the_package_have_one_version():
-    assert __version__ == lesionlab.__version__
 
 
 def test_a_cell_names_the_versions_of_its_worker_and_not_of_the_server(lab, dataset, monkeypatch):
@@ -38,11 +31,6 @@ def test_a_cell_names_only_the_libraries_that_its_recipe_uses(lab, dataset):
 def test_the_loaded_version_counts_and_not_the_installed_one(monkeypatch):
     monkeypatch.setattr(np, "__version__", "0.1")  # as in a process that started before an upgrade
     assert "numpy 0.1," in software.loaded_versions(recipe_of("svm-rbf"))
-
-
-def test_a_worker_knows_lesion_labs_version_from_its_start():
-    start = "import sys, core.study.worker, core.study.warmup; print('core.version' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", start], cwd=ROOT, text=True).strip() == "True"
 
 
 def test_workers_with_different_versions_are_all_named():

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import simulation
 from hypothesis import given
@@ -275,6 +276,12 @@ def test_calibration_error_and_thresholds_of_literal_scores():
     p, y = np.array([0.15, 0.15, 0.85, 0.85]), np.array([0, 0, 1, 0])
     assert calibration.calibration_error(np.c_[1 - p, p], y, 1) == pytest.approx(0.25)
     assert calibration.threshold_for(np.arange(10.0), np.arange(10) >= 5, 0.8) == 6
+
+
+def test_twins_count_once_in_their_family():
+    ranks = np.array([[1, 4, 5, 2, 3], [5, 1, 4, 2, 3]])  # three twins, of which RFE keeps one and drops two early
+    families = pd.Series(["Shape", "Shape", "Shape", "Color", "Color"])
+    assert importance.by_kind(ranks, [[0, 1, 2]], families).to_dict() == {"Shape": 1, "Color": 0.25}
 
 
 def test_twins_and_stability():

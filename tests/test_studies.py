@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from PIL import Image
-from support import import_folder, picture, put, run, study, until
+from support import import_folder, picture, put, run, study, subject_of, until
 
-from core.datasets.dataset import Edit, View
-from core.datasets.derive import suggest_external
+from core.datasets.dataset import View
+from core.datasets.external import suggest_external
 from core.errors import Cancelled, UserError
 from core.study import costs, papers, studyfile
 from core.study.blocks import blocks_of
@@ -84,16 +84,15 @@ def test_only_what_changed_is_computed(lab, own_lesions):
         path.rename(own_lesions / "moved" / path.name)
     with pytest.raises(UserError, match="moved or are gone"):
         datasets.fresh(lab, Job(), name)
-    assert run(lab, datasets.rescan(lab, Job(), name), chosen)["cached"].all()
+    assert run(lab, datasets.rescan(lab, Job(), dataset.record), chosen)["cached"].all()
 
     Image.fromarray(picture(5000)).save(own_lesions / "synthetic_0001a.jpg")
     changed = datasets.fresh(lab, Job(), name)
     assert to_extract(lab, changed, chosen) == 1 and not run(lab, changed, chosen)["cached"].any()
 
-    digest = changed.images["digest"][changed.images["label"] == "nevus"].iloc[0]
-    relabelled = datasets.edit(lab, name, digest, Edit(label="melanoma"))
+    relabelled = datasets.correct(lab, changed, "synthetic_0002a.jpg", label="melanoma")
     assert to_extract(lab, relabelled, chosen) == 0 and not run(lab, relabelled, chosen)["cached"].any()
-    assert datasets.rescan(lab, Job(), name).counts == relabelled.counts != changed.counts
+    assert datasets.rescan(lab, Job(), dataset.record).counts == relabelled.counts != changed.counts
     assert lab.datasets.get(name, first["version"][0]).counts == dataset.counts
 
 
@@ -101,10 +100,8 @@ def test_a_new_mask_recomputes_its_image_alone(lab, own_lesions):
     dataset, chosen = import_folder(lab, own_lesions), study([], "shape", masks="dataset")
     run(lab, dataset, chosen)
     mask = datasets.keep_mask(lab, (own_lesions / "synthetic_0000a.jpg").read_bytes())
-    assert (
-        to_extract(lab, datasets.edit(lab, dataset.record.name, dataset.images["digest"][9], Edit(mask=mask)), chosen)
-        == 1
-    )
+    corrected = datasets.correct(lab, dataset, "synthetic_0001a.jpg", mask=mask)
+    assert to_extract(lab, corrected, chosen) == 1
 
 
 def test_views_share_features_and_follow_their_parent(lab, own_lesions):
@@ -112,8 +109,8 @@ def test_views_share_features_and_follow_their_parent(lab, own_lesions):
     run(lab, dataset, study())
     view = datasets.add_view(lab, "sample", View(dataset.record.name, {"melanoma": "yes", "nevus": "no"}, 20, 3), "yes")
     assert (view.counts, view.positive, to_extract(lab, view, study())) == ({"no": 20, "yes": 20}, "yes", 0)
-    datasets.edit(lab, dataset.record.name, gone := view.images["digest"][0], Edit(excluded=True))
-    assert gone not in set(lab.datasets.get("sample").images["digest"])
+    datasets.correct(lab, dataset, gone := view.images["name"][0], excluded=True)
+    assert gone not in set(lab.datasets.get("sample").images["name"])
 
 
 def test_an_exported_study_gives_the_same_numbers_elsewhere(lab, dataset, own_lesions, tmp_path):
@@ -250,3 +247,28 @@ def test_the_clinical_block_reads_age_sex_and_site_alone(lab, dataset):
     [values] = lab.runner.blocks(Job(), dataset, blocks_of(recipe))
     assert values[:, 0].tolist() == dataset.metadata["age"].astype(float).tolist() and (values[:, 1:].sum(1) == 2).all()
     assert len(set(run(lab, dataset, replace(study([], ["clinical", "shape+clinical"]), name="x"))["auc"])) == 2
+
+
+def test_a_clone_under_a_new_name_is_a_study_of_its_own(lab, dataset):
+    first, clone, again = (run(lab, dataset, study(size=40, name=name)) for name in ("First", "Clone", "Clone"))
+    names = {row.id: row.name for row in lab.studies.list()}
+    assert [names[cells["study"][0]] for cells in (first, clone)] == ["First", "Clone"]
+    assert again["study"][0] == clone["study"][0]
+    assert clone["cached"].all()
+
+
+def test_two_searches_with_one_winner_keep_their_own_trials(lab, dataset, monkeypatch):
+    def search(start, trials, score):
+        return {study(size=40).resolved(0).recipes()[0]: 1, start.recipes()[0]: 0.5}
+
+    monkeypatch.setattr(studies, "search", search)
+    keys = [studies.find_best(lab, Job(), dataset, study(space, size=40), 2) for space in ("gray", "lab")]
+    assert [lab.cells.report(f"search {key}")[1]["recipe"]["color_space"] for key in keys] == ["gray", "lab"]
+
+
+@pytest.mark.parametrize("balance", ["weights", "smote"])
+def test_a_note_on_smote_needs_smote(lab, tmp_path, balance):
+    dataset = import_folder(lab, put(tmp_path, *(f"{label}/{i}.png" for label in "ab" for i in range(5))))
+    notes = " ".join(subject_of(lab, run(lab, dataset, study(balance=balance))).notes)
+    assert "as few as 4 images" in notes
+    assert ("SMOTE" in notes) == (balance == "smote")

@@ -2,42 +2,53 @@
 
 from typing import NoReturn
 
-import streamlit as st
-
-from core.datasets.dataset import Dataset
-from core.datasets.derive import External
-from core.study import studyfile
+from core.datasets.external import External
+from core.keys import digest
 from core.study.jobs import Job
 from core.study.spec import Recipe, Study
-from service import datasets, models, studies
+from service import datasets, models, studies, training
+from service.subjects import Subject
 from ui import jobs, shell
 from ui.server import lab
 
 
-def submit(name: str, study: Study, external: External | None = None) -> None:
+def submit(name: str, study: Study, external: External | None = None, variant: str | None = None) -> None:
     """Check the dataset's files and start the study, in the background. `await_study` takes it from there."""
     who = jobs.who()
 
-    def work(job: Job) -> str:
-        started = studies.start(lab(), datasets.fresh(lab(), job, name), study, who, external)
+    def work(job: Job) -> tuple[str, str]:
+        started = studies.start(lab(), datasets.fresh(lab(), job, name), study, who, external, variant)
         started.wait(0.1)
-        return started.key
+        return name, started.key
 
-    st.session_state.submitted = key = f"submit {name} {studyfile.dumps(study)!r} {external}"
-    jobs.start(key, f"Check {name}", work).wait(0.5)
-
-
-def await_study(page: str = "results", dataset: str | None = None) -> None:
-    if job := jobs.finished(st.session_state.get("submitted", "")):
-        shell.go(page, dataset, study=job.result, **({"tab": "Leaderboard"} if page == "results" else {}))
+    jobs.ask("study", digest("submit", name, study, external, variant), f"Check {name}", work).wait(0.35)
 
 
-def make_model(dataset: Dataset, recipe: Recipe, title: str) -> NoReturn:
-    """Train a model in the background, under a name not yet taken, and open the Predict page, which waits for it."""
-    taken, stem = models.names(lab()), f"{title} on {dataset.record.name}"
-    name = next(name for name in (stem, *(f"{stem} ({i + 2})" for i in range(len(taken)))) if name not in taken)
-    job = jobs.start(
-        f"train {name}", f"Train {name}", lambda job: [models.train(lab(), job, dataset, [recipe], name).manifest.name]
-    )
-    st.session_state.training = job.key
+def search(name: str, study: Study, trials: int) -> None:
+    """Search for the best recipe in the background. `await_study` takes it from there."""
+
+    def work(job: Job) -> tuple[str, str]:
+        return name, studies.find_best(lab(), job, datasets.fresh(lab(), job, name), study, trials)
+
+    jobs.ask("study", digest("search", name, study, trials), f"Search on {name}", work)
+
+
+def await_study(page: str = "results") -> None:
+    """Show how this tab's submission is going, and open its study once that has begun."""
+    if job := jobs.answer("study"):
+        dataset, study = job.result
+        shell.go(page, dataset, study=study, **({"tab": "Leaderboard"} if page == "results" else {}))
+
+
+def make_model(subject: Subject, recipe: Recipe, title: str) -> NoReturn:
+    """Train a model of a cell in the background, and open the Predict page, which waits for it."""
+    dataset = subject.dataset
+    stem = f"{title} on {dataset.record.name}"
+    test_title = subject.outline.title if subject.external else None
+
+    def work(job: Job) -> list[str]:
+        name = models.suggested_name(lab(), stem)
+        return [training.train(lab(), job, dataset, [recipe], name, test_title=test_title).manifest.name]
+
+    jobs.ask("training", digest("train", stem, dataset.version, dataset.positive, recipe), f"Train {stem}", work)
     shell.go("predict", tab="One image")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.datasets.dataset import Dataset
-from core.datasets.derive import External, suggest_external
+from core.datasets.external import External, suggest_external
 from core.datasets.vocabulary import tidy
 from service import datasets
 from ui.server import lab
@@ -13,7 +13,7 @@ KEY, _ROLES = "study external", ("Train on", "Test on")
 
 
 def _key(role: str, dataset: Dataset, other: str, label: str) -> str:
-    return f"map {role} {dataset.version} {other} {label}"
+    return f"map {role} {dataset.record.name} {dataset.classes} {other} {label}"
 
 
 def _fields(dataset: Dataset, external: External) -> dict[str, str]:
@@ -40,7 +40,16 @@ def choose(dataset: Dataset) -> External | None:
         "Each recipe is also fitted on all of this dataset and scored on the other. Images that they share are left "
         "out."
     )
-    name = st.selectbox("Also test on", others, None, placeholder="No second dataset", help=about, width=300, key=KEY)
+    name = st.selectbox(
+        "Also test on",
+        others,
+        None,
+        placeholder="No second dataset",
+        help=about,
+        width=300,
+        key=KEY,
+        persist_state="session",
+    )
     if not name:
         return None
     other = datasets.get(lab(), name)
@@ -52,7 +61,11 @@ def choose(dataset: Dataset) -> External | None:
         place.markdown(f"**{role} {plain(data.title)}**")
         grid = place.grid(3, min_column_width=110)
         typed = {
-            label: tidy(grid.text_input(plain(label), key=_key(role, dataset, name, label), placeholder="Left out"))
+            label: tidy(
+                grid.text_input(
+                    plain(label), key=_key(role, dataset, name, label), placeholder="Left out", persist_state="session"
+                )
+            )
             for label in data.classes
         }
         sides.append({label: shared for label, shared in typed.items() if shared})

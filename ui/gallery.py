@@ -53,6 +53,7 @@ def show(
     images = dataset.images.iloc[np.asarray(rows)[window]]
     thumbnails = [_POOL.submit(_thumbnail, files, preparation) for files in files_of(images)]
     texts = images["label"] if captions is None else captions[window]
+    digests = images["digest"].tolist()  # in a button's key, so that no click reaches an image that took its place
     grid = st.grid(6, min_column_width=120)
     for place, (row, name, text, thumbnail) in enumerate(zip(images.index, images["name"], texts, thumbnails)):
         with grid.container(gap="xxsmall"):
@@ -60,5 +61,7 @@ def show(
                 st.image(thumbnail.result(), width="stretch", output_format="JPEG", alt=f"Lesion {name}")
             except UserError:
                 st.caption(":material/broken_image: The file has moved or changed.")
-            if st.button(plain(text), key=f"{key} {place} {row}", type="tertiary", icon=":material/zoom_in:"):
+            if st.button(
+                plain(text), key=f"{key} {place} {digests[place]} {name}", type="tertiary", icon=":material/zoom_in:"
+            ):
                 viewer.open_image(dataset, row)

@@ -6,11 +6,12 @@ from typing import Any
 import streamlit as st
 
 from core.study.jobs import Job
-from ui import gate
+from ui import gate, notices
 from ui.server import lab
 from ui.text import plain
 
 POLL = 0.3
+_AT_ONCE = 0.15  # seconds to wait, so that what is cached shows with no flash of a progress bar
 
 
 def who() -> str:
@@ -19,7 +20,7 @@ def who() -> str:
 
 def start(key: str, title: str, work: Callable[[Job], Any]) -> Job:
     job = lab().start(key, title, who(), work)
-    job.wait(0.15)  # what is cached then shows at once, with no flash of a progress bar
+    job.wait(_AT_ONCE)
     return job
 
 
@@ -37,9 +38,7 @@ def _poll(job: Job, so_far: Callable[[], None]) -> None:
     so_far()
 
 
-def watch(key: str, so_far: Callable[[], None] = lambda: None) -> Job | None:
-    """Show a job's progress or its error, and below it what `so_far` draws, kept up to date. Return a done job."""
-    job = lab().jobs.get(key)
+def _follow(job: Job | None, so_far: Callable[[], None] = lambda: None) -> Job | None:
     if job and job.state == "running":
         _poll(job, so_far)
         return None
@@ -49,19 +48,52 @@ def watch(key: str, so_far: Callable[[], None] = lambda: None) -> Job | None:
     return job if job and job.state == "done" else None
 
 
-def finished(key: str) -> Job | None:
-    """Like `watch`, for a job whose end the page acts on once."""
-    if job := watch(key):
-        lab().jobs.pop(key, None)
+def watch(key: str, so_far: Callable[[], None] = lambda: None) -> Job | None:
+    """Show a job's progress or its error, and below it what `so_far` draws, kept up to date. Return a done job."""
+    return _follow(lab().jobs.get(key), so_far)
+
+
+def ask(slot: str, key: str, title: str, work: Callable[[Job], Any]) -> Job:
+    """Start or join a job whose end this browser tab acts on. `key` must hold all that shapes the result."""
+    job = st.session_state[f"job {slot}"] = lab().start(key, title, who(), work)
+    job.wait(_AT_ONCE)
     return job
 
 
+def awaited(slot: str) -> bool:
+    """Tell whether the job that this tab has asked for still runs."""
+    job = st.session_state.get(f"job {slot}")
+    return bool(job and job.state == "running")
+
+
+def answer(slot: str) -> Job | None:
+    """Like `watch`, for the job that this tab has asked for. It shows a job's end once."""
+    if awaited(slot):
+        _poll(st.session_state[f"job {slot}"], lambda: None)
+        return None
+    return _follow(st.session_state.pop(f"job {slot}", None))
+
+
+def result(key: str, title: str, work: Callable[[Job], Any]) -> Job | None:
+    """Run a job unasked, and `watch` it. One that has failed or was cancelled can be tried again."""
+    job = lab().jobs.get(key) or start(key, title, work)
+    done = _follow(job)
+    if job.state in ("failed", "cancelled"):
+        again = notices.action(start, key, title, work)
+        st.button("Try again", icon=":material/refresh:", key=f"again {key}", on_click=again)
+    return done
+
+
+def supply(key: str, title: str, work: Callable[[Job], Any]) -> bool:
+    """Like `result`, for a job that stores something which is missing. Tell whether it is there now."""
+    if (earlier := lab().jobs.get(key)) and earlier.state == "done":
+        lab().jobs.pop(key, None)  # what it stored has been dropped since
+    return result(key, title, work) is not None
+
+
 def require(key: str, title: str, work: Callable[[Job], Any]) -> None:
-    """Run a job that the rest of the page needs, and end the page until it is done."""
-    job = lab().jobs.get(key)
-    if job is None or (job.state in ("failed", "cancelled") and st.button("Try again", icon=":material/refresh:")):
-        start(key, title, work)
-    if not finished(key):
+    """`supply` what the rest of the page needs, and end the page until it is there."""
+    if not supply(key, title, work):
         st.stop()
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from core.errors import explain
+from ui import gate
 from ui.text import plain
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def lab() -> "Lab":
         if not _labs:
             from service.lab import Lab
 
-            _labs.append(Lab(scheduler=os.environ.get("LESIONLAB_SCHEDULER")))
+            _labs.append(Lab(scheduler=os.environ.get("LESIONLAB_SCHEDULER"), allowed=gate.allowed_folders()))
         return _labs[0]
 
 

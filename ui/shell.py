@@ -8,24 +8,46 @@ import streamlit as st
 
 from core.datasets.dataset import Dataset
 from core.errors import UserError
+from core.percent import percent
 from service import datasets
-from ui import gate, jobs
+from ui import account, gate, jobs, notices
 from ui.server import lab
-from ui.text import percent, plain
+from ui.text import plain
 
 _BOUND = ("tab", "source")
+_OF_ONE_DATASET = ("study", "folds", "cell", "other", "against")  # URL parameters
+
+
+def _settle_dataset(names: list[str]) -> None:
+    """Choose the dataset to show. If the wanted one is gone, say so, and drop any click that was meant for it."""
+    state = st.session_state
+    wanted = state.get("dataset") or st.query_params.get("dataset") or names[0]
+    state.dataset = wanted if wanted in names else names[0]
+    if wanted not in names:
+        notices.leave(f"The dataset '{wanted}' is not in this workspace any more, so this page shows {names[0]}.")
+        forget_results()
+        st.rerun()
+
+
+def forget_results() -> None:
+    """Take the study and its cells out of the URL."""
+    for param in _OF_ONE_DATASET:
+        st.query_params.pop(param, None)
 
 
 def sidebar() -> None:
-    names, state = datasets.names(lab()), st.session_state
+    """Draw what stands beside every page, and the messages above it."""
+    names = datasets.names(lab())
+    state = st.session_state
     state.update(state.pop("upcoming", {}))
-    if state.get("dataset") not in names:
-        state.dataset = wanted if (wanted := st.query_params.get("dataset")) in names else names[0]
+    _settle_dataset(names)
+    notices.show()
     with st.sidebar:
         st.selectbox(
             "Dataset",
             names,
             key="dataset",
+            on_change=forget_results,
             persist_state="session",
             format_func=lambda name: name + " (synthetic)" * (name == datasets.DEMO),
         )
@@ -38,6 +60,7 @@ def sidebar() -> None:
                 max_chars=40,
                 help="Others see it in the queue.",
             )
+        account.sign_out_button()
         jobs.queue()
     pin(dataset=state.dataset)
 
@@ -56,6 +79,8 @@ def go(page: str | None, dataset: str | None = None, **params: str) -> NoReturn:
     st.session_state.upcoming = {key: params.pop(key) for key in _BOUND if key in params} | (
         {"dataset": dataset} if dataset else {}
     )
+    if dataset:
+        forget_results()
     if page:
         st.switch_page(f"pages/{page}.py", query_params=params)
     st.query_params.update(params)
@@ -98,7 +123,7 @@ def errors() -> Iterator[None]:
 
 
 def score(title: str, about: str, value: float, low: float, high: float) -> None:
-    interval = f"{percent(low)} – {percent(high)}" if low < high else None
+    interval = f"{percent(low)} – {percent(high)}" if low <= high else None
     st.metric(title, percent(value), interval, "off", help=f"{about} Below it is the 95% interval.", delta_arrow="off")
 
 

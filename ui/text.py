@@ -2,6 +2,7 @@
 
 import html
 import re
+from pathlib import Path
 
 
 def plain(text: object) -> str:
@@ -18,8 +19,10 @@ def inert(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
-def percent(value: float | None) -> str:
-    return "–" if value is None or value != value else f"{value:.1%}"
+def typed_path(text: str) -> str | None:
+    """Read a path as people paste it, with spaces or quotes around it. A blank is no path."""
+    bare = text.strip().strip("\"'")
+    return str(Path(bare).expanduser().resolve()) if bare else None
 
 
 def size(count: float) -> str:

@@ -14,16 +14,20 @@ from ui import jobs
 from ui.server import lab
 
 
-def ensure(dataset: Dataset, recipe: Recipe) -> None:
-    """End the page with a progress bar until the recipe's features are cached."""
+def _cached(dataset: Dataset, recipe: Recipe) -> bool:
+    """Tell whether the recipe's features are cached. If not, compute them behind a progress bar."""
     blocks = blocks_of(recipe)
-    if Extraction(lab().features, dataset, blocks).wanted.any():
-        key = digest("features", dataset.version, [block.key for block in blocks])
-        jobs.require(key, f"Describe {dataset.title}", lambda job: lab().runner.extract(job, dataset, blocks))
+    if not Extraction(lab().features, dataset, blocks).wanted.any():
+        return True
+    key = digest("features", dataset.images["path"].to_numpy(), dataset.version, [block.key for block in blocks])
+    return jobs.supply(key, f"Describe {dataset.title}", lambda job: lab().runner.extract(job, dataset, blocks))
 
 
 @lru_cache(2)
-def of(dataset: Dataset, recipe: Recipe) -> np.ndarray:
-    """Return (images, features), with histograms normalised as the recipe does."""
-    ensure(dataset, recipe)
+def _read(dataset: Dataset, recipe: Recipe) -> np.ndarray:
     return matrix(recipe, read_blocks(lab().features, dataset, blocks_of(recipe)))
+
+
+def of(dataset: Dataset, recipe: Recipe) -> np.ndarray | None:
+    """Return (images, features), with histograms normalised as the recipe does, or None while they are missing."""
+    return _read(dataset, recipe) if _cached(dataset, recipe) else None

@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 import pandas as pd
 import streamlit as st
-from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset, Edit
+from core.datasets.dataset import Dataset
+from core.datasets.vocabulary import spelled_as, tidy
 from core.descriptors import DESCRIPTORS
 from core.imaging import color
 from core.imaging.decode import encode, fit
 from core.imaging.prepare import Preparation, Prepared
 from core.imaging.segment import doubt, outlined
 from core.study.blocks import Block, Picture, blocks_for, files_of
-from service import datasets
+from service import datasets, versions
 from ui import shell
 from ui.figures import data as figures
 from ui.server import lab
@@ -63,10 +63,9 @@ def stages(image: Prepared) -> None:
 
 def _facts(dataset: Dataset, row: int, loaded: Picture, image: Prepared) -> None:
     left, right = st.columns([3, 2])
+    caption = "Automatic mask" if loaded.mask is None else "The dataset's mask"
     with left:
-        picture(
-            outlined(image.cleaned, image.found_mask), "Automatic mask" if loaded.mask is None else "The dataset's mask"
-        )
+        picture(outlined(image.cleaned, image.found_mask), "The corrected mask" if loaded.mask_corrected else caption)
     entry = dataset.images.iloc[row]
     facts = {
         "File": entry["name"],
@@ -104,38 +103,59 @@ def _channels(image: Prepared) -> None:
         right.plotly_chart(chart, key=f"histogram {block.channel}", alt="The descriptor's values")
 
 
-def _correct(dataset: Dataset, row: int) -> None:
-    if dataset.record.view:
-        st.info(plain(f"This is a view. Correct the image in {dataset.record.view.parent}, and the view follows."))
-        return
-    entry = dataset.images.iloc[row]
-    edit = dataset.record.edits.get(entry["digest"], Edit())
-    with st.form("correct", border=False):
+def _owner(shown: Dataset, row: int) -> tuple[Dataset, pd.Series] | None:
+    """Find the image in today's version of the dataset that it was imported with."""
+    if shown.record.name not in lab().datasets.names():
+        return None
+    dataset = versions.origin(lab(), shown.record.name)
+    entry = shown.images.iloc[row]
+    same = dataset.images[(dataset.images["name"] == entry["name"]) & (dataset.images["digest"] == entry["digest"])]
+    return None if same.empty else (dataset, same.iloc[0])
+
+
+def _correct(dataset: Dataset, entry: pd.Series) -> None:
+    with st.form(f"correct {dataset.record.id} {entry['name']} {entry['digest']}", border=False):
         label = st.selectbox("Label", dataset.classes, dataset.classes.index(entry["label"]), accept_new_options=True)
         mask = st.file_uploader("Replace the mask")
         excluded = st.checkbox("Exclude this image")
-        st.caption("The source files stay as they are. Earlier results stay tied to the version that they ran on.")
+        st.caption(
+            plain(
+                f"This corrects {entry['name']} in {dataset.record.name}, and its views follow. The source files stay "
+                "as they are. Earlier results stay tied to the version that they ran on."
+            )
+        )
         if st.form_submit_button("Save", type="primary"):
             with shell.errors():
-                new_label = edit.label if label == entry["label"] else label.strip() or edit.label
-                edit = replace(
-                    edit,
-                    label=new_label,
-                    excluded=excluded,
-                    mask=datasets.keep_mask(lab(), mask.getvalue()) if mask else edit.mask,
-                )
-                datasets.edit(lab(), dataset.record.name, entry["digest"], edit)
+                changes: dict[str, object] = {}
+                if tidy(label) not in ("", entry["label"]):
+                    changes["label"] = spelled_as(label, dataset.classes)
+                if mask:
+                    changes["mask"] = datasets.keep_mask(lab(), mask.getvalue())
+                if excluded:
+                    changes["excluded"] = True
+                if changes:
+                    datasets.correct(lab(), dataset, entry["name"], **changes)
                 st.rerun()
 
 
-@st.dialog("Image", width="large")
 def open_image(dataset: Dataset, row: int) -> None:
+    """Open an image in a dialog. Its corrections go to the dataset as it is now, and to no later namesake."""
+    _dialog(dataset, row, _owner(dataset, row))
+
+
+@st.dialog("Image", width="large")
+def _dialog(dataset: Dataset, row: int, owner: tuple[Dataset, pd.Series] | None) -> None:
     parts = ["Image and mask", "Channels and codes", "Correct"]
     part = st.segmented_control("View", parts, default=parts[0], required=True, label_visibility="collapsed")
     if dataset.record.synthetic:
         st.badge("Synthetic image", color="orange")
     if part == "Correct":
-        _correct(dataset, row)
+        if owner:
+            _correct(*owner)
+        else:
+            st.info(
+                plain(f"This image is not in today's {dataset.record.name}. Correct it in the dataset that has it.")
+            )
         return
     with shell.errors():
         loaded = files_of(dataset.images.iloc[[row]])[0].load()

@@ -7,6 +7,7 @@ import numpy as np
 from core.datasets.dataset import Dataset
 from core.learning.metrics import balanced_accuracy
 from core.learning.splits import kfold
+from core.percent import percent
 
 
 class Finding(NamedTuple):
@@ -67,10 +68,10 @@ def audit(dataset: Dataset) -> list[Finding]:
 
     counts, none = dataset.counts, np.array([], int)
     ratio, share = max(counts.values()) / min(counts.values()), max(counts.values()) / len(images)
-    text = f"The largest class is {ratio:.1f} times the smallest. Always naming it gives {share:.1%} accuracy."
+    text = f"The largest class is {ratio:.1f} times the smallest. Always naming it gives {percent(share)} accuracy."
     findings.append(Finding("Class balance", ratio < 3 and len(counts) > 1, text, none))
     score, chance = _size_score(dataset), 1 / len(counts)
     margin = max(0.05, np.sqrt(sum(1 / count for count in counts.values())) / len(counts))
-    text = f"Width and height alone give {score:.1%} balanced accuracy, where guessing gives {chance:.1%}."
+    text = f"Width and height alone give {percent(score)} balanced accuracy, where guessing gives {percent(chance)}."
     findings.append(Finding("Image size as a shortcut", score < chance + margin, text, none))
     return findings

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from core.datasets import patients
 from core.datasets.vocabulary import positive_class
 from core.keys import digest
 
 META = "meta:"  # prefix of the columns that hold a user's metadata, as text
 COLUMNS = (
     "digest", "name", "path", "bytes", "modified", "height", "width", "signature",
-    "label", "lesion", "patient", "split", "mask", "mask_digest", "mask_bytes", "mask_modified", "copy", "group",
+    "label", "lesion", "patient", "split", "mask", "mask_digest", "mask_bytes", "mask_modified", "mask_corrected",
+    "copy", "group",
 )  # fmt: skip
 
 
@@ -32,6 +35,16 @@ class Source(msgspec.Struct, frozen=True):
     masks: str | None = None
     columns: Columns = Columns()
 
+    def moved_to(self, path: str) -> "Source":
+        """The same source in another place. A table or masks inside its folder have moved with it."""
+
+        def moved(inner: str | None) -> str | None:
+            if inner and Path(inner).is_relative_to(self.path):
+                return str(path / Path(inner).relative_to(self.path))
+            return inner
+
+        return Source(path, moved(self.labels), moved(self.masks), self.columns)
+
 
 class Skipped(msgspec.Struct, frozen=True):
     file: str
@@ -39,9 +52,12 @@ class Skipped(msgspec.Struct, frozen=True):
 
 
 class Edit(msgspec.Struct, frozen=True):
+    """A user's corrections to one file."""
+
     label: str | None = None
     mask: str | None = None
     excluded: bool = False
+    digest: str = ""  # the file's content when it was last seen, by which a renamed file is found again
 
 
 class View(msgspec.Struct, frozen=True):
@@ -49,19 +65,25 @@ class View(msgspec.Struct, frozen=True):
     classes: dict[str, str]  # class -> its new name; the others are dropped
     per_class: int = 0  # images drawn from each class; 0 keeps all
     seed: int = 0
+    drawn: list[str] = []  # the files that have been in the sample, the earliest first
 
 
 class Record(msgspec.Struct, frozen=True):
     name: str
     source: Source | None = None
     view: View | None = None
-    edits: dict[str, Edit] = {}  # by image digest
+    edits: dict[str, Edit] = {}  # by file name
     positive: str | None = None
     synthetic: bool = False
     credit: str = ""
     skipped: list[Skipped] = []
     notes: list[str] = []
     scanned: str = ""  # the version before edits
+    id: str = ""  # tells it from an earlier or a later dataset of the same name
+    columns: Columns | None = None  # those that the last scan used
+    fingerprint: str = ""  # of the source at the last scan, with the time of its latest change
+    latest_change: int = 0
+    stale: bool = False  # a view that cannot follow its parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +117,27 @@ class Dataset:
 
     @cached_property
     def metadata(self) -> pd.DataFrame:
-        return metadata_of(self.images)
+        """The table's other columns, as text, with `age`, `sex` and `site` in their one form."""
+        return patients.canonical(_metadata_as_given(self.images))
+
+    @cached_property
+    def patients(self) -> pd.DataFrame:
+        """Those of `age`, `sex` and `site` that the dataset has."""
+        return patients.facts(_metadata_as_given(self.images))
+
+    @property
+    def notes(self) -> list[str]:
+        """What the import had to say, and what is missing of the patients' data."""
+        counts = patients.missing(self.patients)
+        if any(counts.values()):
+            return [*self.record.notes, f"Of the images, {patients.in_words(counts)}."]
+        return self.record.notes
+
+    @cached_property
+    def content(self) -> str:
+        """A digest of what results depend on. Unlike `version`, it ignores where the files lie."""
+        columns = self.images[["digest", "label", "split", "group", "mask_digest", "mask_corrected"]]
+        return digest(columns.to_numpy(), self.patients.to_numpy(object))
 
     @cached_property
     def test_rows(self) -> np.ndarray:
@@ -122,6 +164,16 @@ class Dataset:
             msgspec.structs.replace(self.record, positive=self.positive), self.images.iloc[rows].assign(split="")
         )
 
+    def with_images(self, images: pd.DataFrame) -> "Dataset":
+        """The same record with other rows, in the order given."""
+        return Dataset(self.record, images.reset_index(drop=True), digest(self.version, images["digest"].to_numpy()))
+
+    def with_positive(self, positive: str) -> "Dataset":
+        """The same rows with another positive class."""
+        if positive == self.positive:
+            return self
+        return Dataset(msgspec.structs.replace(self.record, positive=positive), self.images, self.version)
+
     def summary(self) -> dict[str, object]:
         return {
             "images": len(self.images),
@@ -130,12 +182,13 @@ class Dataset:
             "masks": int((self.images["mask"] != "").sum()),
             "splits": {split: count for split, count in self.images["split"].value_counts().to_dict().items() if split},
             "positive": self.positive,
+            "missing": patients.missing(self.patients),
             "skipped": self.record.skipped,
-            "notes": self.record.notes,
+            "notes": self.notes,
         }
 
 
-def metadata_of(images: pd.DataFrame) -> pd.DataFrame:
+def _metadata_as_given(images: pd.DataFrame) -> pd.DataFrame:
     return images[[name for name in images if name.startswith(META)]].rename(columns=lambda name: name[len(META) :])
 
 

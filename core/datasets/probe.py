@@ -1,7 +1,7 @@
 """Checking each found file once: is it an image, what is its digest, and is it a copy of another?"""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 
 import pandas as pd
 
@@ -12,9 +12,12 @@ from core.imaging.decode import BadImage, decode_mask, decode_reduced, read
 from core.keys import digest_bytes
 
 Probe = dict[str, object]
+Paths = tuple[str, str]  # of an image, and of its mask or ""
+Identity = tuple[str, int, int]  # a file's digest, size and modification time
 Mapper = Callable[[Callable, Sequence], Iterable]  # like `map`, in batches, on workers, with progress
 _IMAGE = ["digest", "bytes", "modified", "height", "width", "signature"]
-_MASK = {"mask": "", "mask_digest": "", "mask_bytes": 0, "mask_modified": 0}
+_MASK: Probe = {"mask": "", "mask_digest": "", "mask_bytes": 0, "mask_modified": 0, "mask_corrected": False}
+_SOUND: Probe = _MASK | {"problem": "", "mask_problem": ""}
 
 
 def stamp(path: str) -> tuple[int, int] | None:
@@ -34,12 +37,12 @@ def _contents(path: str) -> tuple[bytes, str, int, int]:
 def probe_mask(path: str) -> Probe:
     data, *identity = _contents(path)
     decode_mask(data)
-    return dict(zip(_MASK, (path, *identity)))
+    return _MASK | dict(zip(_MASK, (path, *identity)))
 
 
-def probe(paths: tuple[str, str]) -> Probe:
+def probe(paths: Paths) -> Probe:
     """Check an image and its mask. A bad one gives `problem` or `mask_problem`."""
-    found: Probe = _MASK | {"problem": "", "mask_problem": ""}
+    found = dict(_SOUND)
     try:
         data, *identity = _contents(paths[0])
         rgb, shape = decode_reduced(data, duplicates.SIDE)
@@ -52,12 +55,34 @@ def probe(paths: tuple[str, str]) -> Probe:
         return found | {"mask_problem": str(error)}
 
 
-def unchanged(images: pd.DataFrame) -> list[bool]:
-    """Tell for each image whether its file and its mask's still have the size and time that were recorded."""
-    rows = zip(
-        *(images[name].tolist() for name in ("path", "bytes", "modified", "mask", "mask_bytes", "mask_modified"))
-    )
-    return [stamp(row[0]) == row[1:3] and (not row[3] or stamp(row[3]) == row[4:]) for row in rows]
+def _identity(path: str) -> Identity | None:
+    try:
+        return _contents(path)[1:]
+    except BadImage:
+        return None
+
+
+def _recognised(wanted: list[Paths], known: pd.DataFrame, untouched: Set[str], mapper: Mapper) -> dict[Paths, Probe]:
+    """Probe without decoding each image and mask whose content an earlier scan has checked, under any name."""
+    identities: dict[str, Identity | None] = {}
+    for columns in (["path", "digest", "bytes", "modified"], ["mask", "mask_digest", "mask_bytes", "mask_modified"]):
+        for path, content, size, modified in zip(*(known[column].tolist() for column in columns)):
+            if path in untouched and stamp(path) == (size, modified):
+                identities[path] = content, size, modified
+    unread = sorted({path for paths in wanted for path in paths if path and path not in identities})
+    identities.update(zip(unread, mapper(_identity, unread)))
+
+    looks = dict(zip(known["digest"].tolist(), known[["height", "width", "signature"]].to_numpy().tolist()))
+    masks = set(known["mask_digest"].tolist())
+    probes = {}
+    for image_path, mask_path in wanted:
+        image = identities[image_path]
+        mask = identities[mask_path] if mask_path else ("", 0, 0)
+        if image and image[0] in looks and mask and (not mask_path or mask[0] in masks):
+            probes[image_path, mask_path] = (
+                _SOUND | dict(zip(_IMAGE, (*image, *looks[image[0]]))) | dict(zip(_MASK, (mask_path, *mask)))
+            )
+    return probes
 
 
 def _repeated_trees(images: pd.DataFrame) -> tuple[pd.Series, list[str]]:
@@ -74,15 +99,14 @@ def _repeated_trees(images: pd.DataFrame) -> tuple[pd.Series, list[str]]:
 
 
 def check_files(
-    images: pd.DataFrame, mapper: Mapper, known: pd.DataFrame | None = None
+    images: pd.DataFrame, mapper: Mapper, known: pd.DataFrame | None = None, untouched: Set[str] = frozenset()
 ) -> tuple[pd.DataFrame, list[Skipped], list[str]]:
-    """Complete scanned rows with what their files hold. Files that are as in `known` are not read again."""
-    probes: dict[tuple[str, str], Probe] = {}
-    if known is not None:
-        fresh = known[unchanged(known)].assign(problem="", mask_problem="")
-        fields = [*_IMAGE, *_MASK, "problem", "mask_problem"]
-        probes = dict(zip(zip(fresh["path"], fresh["mask"]), fresh[fields].to_dict("records")))
+    """Complete scanned rows with what their files hold.
+
+    Content that is in `known` is not decoded again, and its files are not even read if they are `untouched`.
+    """
     wanted = list(zip(images["path"].tolist(), images["mask"].tolist()))
+    probes = {} if known is None else _recognised(wanted, known, untouched, mapper)
     missing = [paths for paths in wanted if paths not in probes]
     probes.update(zip(missing, mapper(probe, missing)))
     if not wanted:

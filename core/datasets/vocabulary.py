@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, count
 
 # diagnosis -> (is it malignant, other names). Actinic keratosis counts as malignant, as in HAM10000's own grouping.
 _DIAGNOSES = {
@@ -26,8 +27,8 @@ _SPLITS = {
 }
 NO_VALUE = {"", "na", "n a", "nan", "null", "none", "unknown"}
 PATIENT_COLUMNS = {
-    "age": ("age", "age approx", "age years", "patient age"),
-    "sex": ("sex", "gender"),
+    "age": ("age", "age approx", "age years", "patient age", "age in years", "approx age"),
+    "sex": ("sex", "gender", "patient sex", "patient gender"),
     "site": (
         "localization",
         "localisation",
@@ -37,6 +38,9 @@ PATIENT_COLUMNS = {
         "anatom site general",
         "anatom site general challenge",
         "anatom site 1",
+        "anatom site",
+        "anatomical site",
+        "anatomic site",
     ),
 }
 
@@ -65,6 +69,21 @@ def one_spelling(labels: Iterable[str]) -> dict[str, str]:
         plain[label].casefold(): plain[label] for label in sorted(counts, key=lambda label: (counts[label], label))
     }
     return {label: chosen[plain[label].casefold()] for label in counts}
+
+
+def spelled_as(label: str, classes: Iterable[str]) -> str:
+    """Return the class that a typed label names in any case or spacing, or else the label as a new class."""
+    classes = list(classes)
+    if label in classes:
+        return label
+    spelling = one_spelling([*classes, label])
+    return next((name for name in classes if spelling[name] == spelling[label]), spelling[label])
+
+
+def unused_name(stem: str, is_taken: Callable[[str], bool]) -> str:
+    """Return `stem`, or `stem (2)` and so on if that is taken."""
+    numbered = (f"{stem} ({number})" for number in count(2))
+    return next(name for name in chain([stem], numbered) if not is_taken(name))
 
 
 def split_of(name: str) -> str:

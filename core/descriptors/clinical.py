@@ -3,35 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from core.datasets.vocabulary import PATIENT_COLUMNS, words
+from core.datasets.patients import FACTS, SEXES, SITES
 from core.descriptors.base import Descriptor, Feature
 from core.errors import UserError
 
-SEXES = {"female": r"^(?:f|female|woman)$", "male": r"^(?:m|male|man)$"}
-SITES = {
-    "head/neck": r"head|neck|face|scalp|\bear\b",
-    "torso": "torso|trunk|back|chest|abdomen",
-    "upper extremity": r"upper extremity|arm\b|shoulder",
-    "lower extremity": r"lower extremity|\bleg|thigh",
-    "hands/feet": "palm|sole|hand|foot|acral",
-    "oral/genital": "oral|genital",
-}
-_USUAL_AGE = 50  # stands in for a missing age
 
-
-def encode(metadata: pd.DataFrame) -> np.ndarray:
-    found = {role: name for role, names in PATIENT_COLUMNS.items() for name in metadata if words(name) in names}
-    if not found:
+def encode(patients: pd.DataFrame) -> np.ndarray:
+    """Turn `patients.facts` into (rows, features). What is missing is NaN, which each fit fills from its own rows."""
+    if patients.columns.empty:
         raise UserError("The clinical block needs an age, sex or site, and none is given.")
-    age, sex, site = (
-        metadata[found[role]].str.lower() if role in found else pd.Series("", metadata.index, str)
-        for role in PATIENT_COLUMNS
-    )
-    years = pd.to_numeric(age.str.replace(",", "."), errors="coerce")
-    flags = [
-        column.str.contains(pattern) for column, kinds in ((sex, SEXES), (site, SITES)) for pattern in kinds.values()
-    ]
-    return np.stack([years.where(years.between(0, 120), _USUAL_AGE), *flags], 1, dtype=np.float32)
+    patients = patients.reindex(columns=FACTS, fill_value="")
+    columns = [pd.to_numeric(patients["age"], errors="coerce")]
+    for fact, kinds in (("sex", SEXES), ("site", SITES)):
+        known = patients[fact] != ""
+        columns += [np.where(known, patients[fact] == kind, np.nan) for kind in kinds]
+    return np.stack(columns, 1, dtype=np.float32)
 
 
 CLINICAL = Descriptor(

@@ -46,11 +46,11 @@ class Preparation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
 
 
 class Prepared:
-    """One image under one preparation. Each stage is computed when first asked for."""
+    """One image under one preparation. Each stage is computed when first asked for. A given mask is not sought."""
 
     def __init__(self, rgb: np.ndarray, preparation: Preparation, given_mask: np.ndarray | None = None) -> None:
         self.preparation = preparation
-        self._given_mask = given_mask if preparation.masks == "dataset" else None
+        self._given_mask = given_mask
         self._channels: dict[str, np.ndarray] = {}
         if isinstance(size := preparation.size, int):
             rgb = resize(rgb, (size, size)) if preparation.square else fit(rgb, size)

@@ -1,7 +1,12 @@
 """From out-of-fold scores to probabilities and thresholds."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
+
+if TYPE_CHECKING:
+    from core.learning.classifiers.simple import Logistic
 
 CALIBRATION_BINS = 10
 
@@ -16,6 +21,18 @@ def margins(logits: np.ndarray) -> np.ndarray:
 def tamed(scores: np.ndarray) -> np.ndarray:
     """Compress scores beyond a few units, as naive Bayes gives them, before a logistic fit."""
     return 4 * np.arcsinh(scores / 4, dtype=np.float64)
+
+
+def calibrator(scores: np.ndarray, y: np.ndarray) -> "Logistic":
+    """Fit probabilities to out-of-fold scores. The fit is unweighted, so they follow the classes' real shares."""
+    from core.learning.classifiers.simple import Logistic
+
+    return Logistic(C=3.0).fit(tamed(scores), y)
+
+
+def probabilities(fitted: "Logistic", scores: np.ndarray) -> np.ndarray:
+    """Turn (rows, classes) scores into probabilities with a `calibrator`."""
+    return softmax(fitted.logits(tamed(scores)), axis=1)
 
 
 def reliability(probabilities: np.ndarray, y: np.ndarray, positive: int) -> np.ndarray:

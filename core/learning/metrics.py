@@ -11,7 +11,6 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-import core.version  # noqa: F401 - workers load this file at their start, and must keep the version of that moment
 from core.jit import kernel
 
 METRICS = {

@@ -39,10 +39,15 @@ def smote_shares(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[sparse.csr_ar
     return sparse.csr_array(shares), labels
 
 
-def smote(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return SMOTE's rows and their labels, using little memory beyond the result."""
-    shares, labels = smote_shares(x, y, seed)
-    rows = np.empty((len(labels), x.shape[1]), x.dtype)
+def blended(shares: sparse.csr_array, x: np.ndarray) -> np.ndarray:
+    """Return `shares @ x`, using little memory beyond the result."""
+    rows = np.empty((shares.shape[0], x.shape[1]), x.dtype)
     for at in range(0, x.shape[1], 64):  # in float64, so that a blend of two equal values is that value
         rows[:, at : at + 64] = shares @ x[:, at : at + 64]
-    return rows, labels
+    return rows
+
+
+def smote(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return SMOTE's rows and their labels."""
+    shares, labels = smote_shares(x, y, seed)
+    return blended(shares, x), labels

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.learning.scaling import inverse, moments
+from core.learning.scaling import imputed, inverse, moments
 
 
 def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
@@ -14,6 +14,7 @@ def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
 
 def plane(x: np.ndarray, method: str) -> np.ndarray:
     """Standardise, then map to (rows, 2) by PCA or t-SNE."""
+    x = imputed(x)
     mean, deviation = moments(x)
     z = (x - mean) * inverse(deviation)
     points = z @ principal_axes(z, 30 if method == "t-SNE" else 2)

@@ -29,6 +29,22 @@ def normalise(blocks: Sequence[np.ndarray], layout: Sequence[Span], scaling: str
     return x
 
 
+def usual_values(x: np.ndarray) -> np.ndarray:
+    """Return each column's mean over the rows that have a value, or 0 if none has."""
+    mean = x.mean(0, dtype=np.float64)
+    for column in np.flatnonzero(np.isnan(mean)):
+        known = x[~np.isnan(x[:, column]), column]
+        mean[column] = known.mean(dtype=np.float64) if len(known) else 0
+    return mean.astype(np.float32)
+
+
+def imputed(x: np.ndarray, usual: np.ndarray | None = None) -> np.ndarray:
+    """Fill missing values, which are NaN, with each column's `usual` one: by default, that of `x` itself."""
+    if not np.isnan(x.min()):
+        return x
+    return np.where(np.isnan(x), usual_values(x) if usual is None else usual, x)
+
+
 def moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's mean and deviation. A constant column gets a deviation of 0."""
     mean = x.mean(0, dtype=np.float64).astype(np.float32)
@@ -42,7 +58,7 @@ def inverse(deviation: np.ndarray) -> np.ndarray:
 
 
 class Scaler:
-    """Standardise on the training rows and, for kernel fusion, give each descriptor its say whatever its width.
+    """Impute and standardise by the training rows. For kernel fusion, give each descriptor its say at any width.
 
     An RBF kernel on columns weighted so is the product of one kernel per descriptor.
     """
@@ -52,7 +68,9 @@ class Scaler:
         self.layout = layout
 
     def fit(self, x: np.ndarray) -> Self:
+        x = imputed(x)
         self.mean_, deviation = moments(x)
+        self.usual_ = self.mean_  # what stands in for a missing value
         if self.settings.scaling == "none":
             return self
         widths = [span.width for span in self.layout]
@@ -70,6 +88,7 @@ class Scaler:
         return self
 
     def transform(self, x: np.ndarray) -> np.ndarray:
+        x = imputed(x, self.usual_)
         if self.settings.scaling == "none":
             return x
         z = x - self.mean_

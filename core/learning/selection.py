@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from core.jit import kernel
-from core.learning.scaling import inverse, moments
+from core.learning.scaling import imputed, inverse, moments
 
 EXACT = 128
 _FRACTION = 0.3
@@ -133,6 +133,7 @@ def rank_features(x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None
     classes = np.unique(y)
     signs = np.where(y == (classes[1:] if len(classes) == 2 else classes)[:, None], 1.0, -1.0)
     cost = 2 * (np.ones(len(y)) if sample_weight is None else sample_weight)
+    x = imputed(x)
     mean, deviation = moments(x)
     z = np.hstack([np.ones((len(x), 1), x.dtype), (x - mean) * inverse(deviation)])
     alive, ranks, w = np.arange(x.shape[1]), np.empty(x.shape[1], np.int32), np.zeros((len(signs), z.shape[1]))

@@ -5,19 +5,25 @@ import zipfile
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from core.errors import UserError
 from core.limits import MAX_MODEL_BYTES
 from core.models import familiarity
+from core.models.evidence import evidence
 from core.models.model import FORMAT, Manifest, Model
-from core.study.blocks import blocks_of, layout_of
+from core.study.blocks import blocks_of, features_of, layout_of
+from core.study.fields import keyed_fields
 from core.study.spec import Protocol, study_of
 
 EXTENSION = "lesionmodel"
 _MANIFEST = "lesionlab-model.json"
+_AGE_FEATURE = "Age, sex and site: age"
+_FORMAT_1_AGE = 50  # what stood in for a missing age; a missing sex or site was all zeros
 
 
 def dumps(model: Model) -> bytes:
+    """Write a model file."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(_MANIFEST, msgspec.json.encode(model.manifest))
@@ -27,43 +33,75 @@ def dumps(model: Model) -> bytes:
     return buffer.getvalue()
 
 
-def read_manifest(archive: zipfile.ZipFile) -> Manifest:
+def _fields(archive: zipfile.ZipFile) -> dict:
     if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
         raise UserError(f"This model is larger than the limit of {MAX_MODEL_BYTES >> 20} MB.")
-    fields = msgspec.json.decode(archive.read(_MANIFEST))
+    return msgspec.json.decode(archive.read(_MANIFEST))
+
+
+def read_name(archive: zipfile.ZipFile) -> str:
+    """Read a model's name, also from a file that this release cannot use."""
+    return str(_fields(archive)["name"])
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
+    fields = _fields(archive)
     if fields["format"] > FORMAT:
         raise UserError("This model was saved by a newer Lesion Lab. Upgrade to use it.")
-    return msgspec.convert(fields, Manifest)
+    manifest = msgspec.convert(fields, Manifest)
+    [recipe] = study_of(manifest.recipe, Protocol()).recipes()  # with any parameter that has been added since
+    if keyed_fields(recipe) != keyed_fields(manifest.recipe):
+        raise ValueError("no study makes this recipe")
+    return replace(manifest, recipe=recipe)
+
+
+def _from_format_1(model: Model) -> Model:
+    """Keep the probabilities. The label then comes from the pipeline, and `evidence` waits for a new measurement."""
+    features = features_of(blocks_of(model.manifest.recipe))
+    is_age = [feature.name == _AGE_FEATURE for feature in features]
+    arrays = model.arrays | {"scaler.usual_": np.where(is_age, _FORMAT_1_AGE, 0).astype(np.float32)}
+    del arrays["decision_weights"]
+    manifest = replace(model.manifest, format=FORMAT)
+    if manifest.threshold is not None:
+        of_positives = arrays["held_out"][arrays["labels"] == model.positive, model.positive]
+        manifest = replace(manifest, sensitivity=float(np.mean(of_positives >= manifest.threshold)))
+    return Model(manifest, arrays)
 
 
 def _try_out(model: Model) -> None:
     """Use every part once, so that a file whose parts do not fit together is refused when it is opened."""
-    manifest, arrays, layout = model.manifest, model.arrays, layout_of(model.manifest.recipe)
-    p = model.probabilities([np.ones((1, span.width), np.float32) for span in layout])
+    arrays = model.arrays
+    outputs = model.outputs([np.ones((1, span.width), np.float32) for span in layout_of(model.manifest.recipe)])
     strange = familiarity.strangeness(arrays, np.zeros((1, len(familiarity.BLOCK.descriptor.features))))
     rows = {len(arrays[name]) for name in ("labels", "held_out", "map.points", "digests")}
-    classes = {p.shape[1], arrays["held_out"].shape[1], len(set(manifest.classes)), arrays["labels"].max() + 1}
-    if (
-        len(rows) > 1
-        or len(classes) > 1
-        or not np.isfinite([*p[0], *strange, model.decide(p)[0], model.positive]).all()
-    ):
+    classes = {outputs.probabilities.shape[1], arrays["held_out"].shape[1], arrays["labels"].max() + 1}
+    classes.add(len(set(model.manifest.classes)))
+    for each in evidence(model).values():
+        classes.add(each.probabilities.shape[1])
+        if not len(each.y) == len(each.groups) == len(each.decided):
+            raise ValueError("the measured rows disagree")
+        if not np.isin([each.y, each.decided], range(len(model.manifest.classes))).all():
+            raise ValueError("the measured labels are no classes")
+    if len(rows) > 1 or len(classes) > 1 or arrays["scaler.usual_"].shape != arrays["scaler.mean_"].shape:
         raise ValueError("the arrays disagree")
+    if not np.isfinite([*outputs.probabilities[0], *strange, model.positive]).all():
+        raise ValueError("the arrays give no numbers")
 
 
 def loads(data: bytes) -> Model:
+    """Open a model file of this or an earlier format."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            manifest = read_manifest(archive)
+            manifest = _read_manifest(archive)
             names = [name for name in archive.namelist() if name != _MANIFEST]
             arrays = {
                 name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names
             }
-        if study_of(manifest.recipe, Protocol()).recipes() != [manifest.recipe]:
-            raise ValueError("no study makes this recipe")
         if [block.key for block in blocks_of(manifest.recipe)] != manifest.blocks:
             raise UserError("This model was trained on other versions of its descriptors or weights. Train it again.")
         model = Model(manifest, arrays)
+        if manifest.format == 1:
+            model = _from_format_1(model)
         _try_out(model)
     except UserError:
         raise

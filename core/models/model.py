@@ -1,20 +1,21 @@
-"""A fitted recipe with its calibration, threshold and measured scores."""
+"""A fitted recipe with its calibration and threshold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import numpy as np
-import pandas as pd
-from scipy.special import softmax
+from msgspec.structs import replace
 
+from core.datasets import patients
 from core.descriptors import clinical
-from core.imaging.prepare import Prepared
-from core.keys import digest_bytes
-from core.learning import calibration, metrics
+from core.imaging.prepare import Preparation, Prepared
+from core.keys import digest, digest_bytes
+from core.learning import calibration
 from core.models import familiarity
+from core.percent import percent
 from core.study.blocks import Picture, blocks_of
 from core.study.fitting import learner_for, matrix
 from core.study.spec import Recipe
@@ -23,27 +24,40 @@ if TYPE_CHECKING:
     from core.learning.classifiers.simple import Logistic
     from core.learning.pipeline import Learner
 
-FORMAT = 1
+FORMAT = 2
 Arrays = dict[str, np.ndarray]
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """All of a model that is not an array."""
+
     format: int = FORMAT
     name: str
     recipe: Recipe
     classes: list[str]
     positive: str
-    threshold: float | None = None  # on the positive class's probability; None names the likeliest class
+    threshold: float | None = None  # on the positive class's probability; None labels as the recipe's cell does
+    sensitivity: float | None = None  # the share of positives that the threshold was set to find
     dataset: str
     synthetic: bool
     images: int
     sides: tuple[int, int]  # the shortest and the longest of the training images' longer sides
     validation: str  # how its out-of-fold scores were made
+    test: str = "The dataset's own test set"  # what its test images are, if it has any
     blocks: list[str]  # the keys of its feature blocks, which change when the code that shapes them does
 
 
+class Outputs(NamedTuple):
+    """What a model makes of some images, before any threshold of the user's."""
+
+    predicted: np.ndarray  # the pipeline's own label, which is its cell's
+    probabilities: np.ndarray
+
+
 class Answer(msgspec.Struct, frozen=True):
-    label: str
+    """A model's verdict on one image. An unfamiliar image has no label."""
+
+    label: str | None
     probabilities: dict[str, float]
     unfamiliar: bool
 
@@ -55,12 +69,25 @@ def parts_of(learner: "Learner", calibrator: "Logistic") -> dict[str, object]:
         "scaler": learner.scaler,
         "classifier": learner.model,
         "thresholds": learner.thresholds,
+        "calibrator": calibrator,
     }
-    return {name: part for name, part in (parts | {"calibrator": calibrator}).items() if part}
+    return {name: part for name, part in parts.items() if part}
+
+
+def decide(outputs: Outputs, positive: int, threshold: float | np.ndarray | None) -> np.ndarray:
+    """Label each row. A threshold, or one for each row, takes over the choice between `positive` and the rest."""
+    if threshold is None:
+        return outputs.predicted
+    others = outputs.probabilities.copy()
+    others[:, positive] = -1
+    negative = np.where(outputs.predicted == positive, others.argmax(1), outputs.predicted)
+    return np.where(outputs.probabilities[:, positive] >= threshold, positive, negative)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A pipeline that labels images as its cell does, with a calibrator that adds probabilities."""
+
     manifest: Manifest
     arrays: Arrays
 
@@ -78,80 +105,88 @@ class Model:
 
     @property
     def learner(self) -> "Learner":
+        """The fitted pipeline."""
         return self._fitted[0]
 
     @property
     def positive(self) -> int:
+        """The number of the positive class."""
         return self.manifest.classes.index(self.manifest.positive)
 
+    @cached_property
+    def identity(self) -> str:
+        """Tells this fit from any other, whatever its name and threshold."""
+        return digest(self.manifest.recipe, self.manifest.classes, self.arrays["held_out"])
+
+    def preparation_for(self, longer_side: int) -> Preparation:
+        """Prepare images as in training. At native size, one outside the training sizes is scaled to fit."""
+        preparation = self.manifest.recipe.preparation
+        shortest, longest = self.manifest.sides
+        if preparation.size == "native" and not shortest <= longer_side <= longest:
+            return replace(preparation, size=min(max(longer_side, shortest), longest))
+        return preparation
+
     def prepared(self, picture: Picture) -> Prepared:
-        """Prepare an image as in training. At native size, one outside the training sizes is scaled to fit."""
-        preparation, (low, high), side = (
-            self.manifest.recipe.preparation,
-            self.manifest.sides,
-            max(picture.rgb.shape[:2]),
-        )
-        if preparation.size == "native" and not low <= side <= high:
-            preparation = msgspec.structs.replace(preparation, size=min(max(side, low), high))
-        return picture.under(preparation)
+        """The picture as the model's descriptors see it."""
+        return picture.under(self.preparation_for(max(picture.rgb.shape[:2])))
 
     def blocks(self, picture: Picture, patient: dict[str, str] | None = None) -> list[np.ndarray]:
         """Return one row of each feature block, by the code that training used."""
-        return [
-            block.compute(self.prepared(picture)).astype(np.float32)[None]
-            if block.descriptor.describe
-            else clinical.encode(pd.DataFrame([patient or {}], dtype=str))
-            for block in blocks_of(self.manifest.recipe)
-        ]
+        rows = []
+        for block in blocks_of(self.manifest.recipe):
+            if block.descriptor.describe:
+                rows.append(block.compute(self.prepared(picture)).astype(np.float32)[None])
+            else:
+                rows.append(clinical.encode(patients.of_one(patient or {})))
+        return rows
 
-    def probabilities(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    def outputs(self, blocks: Sequence[np.ndarray]) -> Outputs:
+        """Run the pipeline and the calibrator on rows of feature blocks."""
         scores = self.learner.decision_function(matrix(self.manifest.recipe, blocks))
-        return softmax(self._fitted[1].logits(calibration.tamed(scores)), axis=1)
-
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Name a class for each row: by the threshold if there is one, and otherwise the likeliest."""
-        weighted = probabilities * self.arrays["decision_weights"]
-        if self.manifest.threshold is not None:
-            weighted[:, self.positive] = np.where(
-                probabilities[:, self.positive] >= self.manifest.threshold, np.inf, -1
-            )
-        return weighted.argmax(1)
+        return Outputs(scores.argmax(1), calibration.probabilities(self._fitted[1], scores))
 
     def with_sensitivity(self, target: float | None) -> "Model":
-        """Set the threshold that finds this share of the positives among the out-of-fold scores."""
-        scores, positives = self.arrays["held_out"][:, self.positive], self.arrays["labels"] == self.positive
-        threshold = None if target is None else calibration.threshold_for(scores, positives, target)
-        return Model(msgspec.structs.replace(self.manifest, threshold=threshold), self.arrays)
+        """Set the threshold that finds this share of the positives among the out-of-fold scores, or drop it."""
+        threshold = None
+        if target is not None:
+            is_positive = self.arrays["labels"] == self.positive
+            threshold = calibration.threshold_for(self.arrays["held_out"][:, self.positive], is_positive, target)
+        return Model(replace(self.manifest, threshold=threshold, sensitivity=target), self.arrays)
 
-    def _measured(self, probabilities: np.ndarray, y: np.ndarray) -> dict[str, float]:
-        rows, none = np.arange(len(y)), np.zeros(len(y), int)
-        decided, ranked = (
-            dict(
-                zip(
-                    metrics.METRICS,
-                    metrics.by_fold(metrics.Predictions(rows, none, none, scores), y, self.positive)[:, 0].tolist(),
-                )
-            )
-            for scores in (np.eye(probabilities.shape[1])[self.decide(probabilities)], probabilities)
-        )
-        return decided | {
-            "auc": ranked["auc"],
-            "calibration_error": calibration.calibration_error(probabilities, y, self.positive),
-        }
+    @property
+    def threshold_in_use(self) -> float | None:
+        """The probability from which it names the positive class, or None where no single number says that."""
+        if self.manifest.threshold is not None or len(self.manifest.classes) > 2:
+            return self.manifest.threshold
+        towards_positive = 2 * np.eye(2)[self.positive] - 1
+        scores = np.array([0 * towards_positive, towards_positive])
+        on_the_boundary, beyond = calibration.probabilities(self._fitted[1], scores)[:, self.positive]
+        return float(on_the_boundary) if beyond > on_the_boundary else None
 
-    def scores(self) -> dict[str, dict[str, float]]:
-        """Score the model's own decisions, at its present threshold, on each set of rows that it was not fitted on."""
-        found = {self.manifest.validation: self._measured(self.arrays["held_out"], self.arrays["labels"])}
-        if "test.labels" in self.arrays:
-            found["The dataset's own test set"] = self._measured(
-                self.arrays["test.probabilities"], self.arrays["test.labels"]
+    @property
+    def rule(self) -> str:
+        """Say how it chooses a label, and so why that need not be the likeliest class."""
+        manifest = self.manifest
+        says = f"It says {manifest.positive} from a probability of {percent(self.threshold_in_use)}."
+        if manifest.threshold is not None:
+            return f"{says} That threshold was set to find {percent(manifest.sensitivity, 0)} of them."
+        rule = "It labels as its cell does, by the classifier's own boundary."
+        if manifest.recipe.learning.balance != "none" or manifest.recipe.learning.threshold == "balanced":
+            rule = (
+                "It labels as its cell does, where a rare class counts as much as a common one. The probabilities "
+                "also reflect how rare each class was in training."
             )
-        return found
+        return rule if self.threshold_in_use is None else f"{says} {rule}"
 
     def trained_on(self, data: bytes) -> bool:
+        """Tell whether a file is one of the training images."""
         return digest_bytes(data).encode() in self.arrays["digests"]
 
     def answer(self, picture: Picture, blocks: Sequence[np.ndarray]) -> Answer:
-        p, classes = self.probabilities(blocks), self.manifest.classes
-        unfamiliar = familiarity.strangeness(self.arrays, picture.values(familiarity.BLOCK)[None])[0] > 1
-        return Answer(classes[self.decide(p)[0]], dict(zip(classes, p[0].tolist())), bool(unfamiliar))
+        """Classify one picture, given its `blocks`."""
+        outputs = self.outputs(blocks)
+        probabilities = dict(zip(self.manifest.classes, outputs.probabilities[0].tolist()))
+        if familiarity.strangeness(self.arrays, picture.values(familiarity.BLOCK)[None])[0] > 1:
+            return Answer(None, probabilities, unfamiliar=True)
+        [label] = decide(outputs, self.positive, self.manifest.threshold)
+        return Answer(self.manifest.classes[label], probabilities, unfamiliar=False)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import softmax
 
-from core.learning.calibration import tamed
+from core.learning import calibration
 from core.learning.projection import principal_axes
 from core.models import familiarity
 from core.models.model import Arrays, parts_of
@@ -23,18 +22,14 @@ def fit_model(
     groups: np.ndarray,
     held_out: np.ndarray,
 ) -> Arrays:
-    """Fit on all the given rows, and calibrate on `held_out`, their scores from cross-validation.
-
-    The calibration is unweighted, so probabilities follow the training classes' shares whatever the balancing.
-    """
-    from core.learning.classifiers.simple import Logistic
+    """Fit on all the given rows, and calibrate on `held_out`, their scores from cross-validation."""
     from core.learning.pipeline import rankings
 
-    x, counts = matrix(recipe, blocks), np.bincount(y)
+    x = matrix(recipe, blocks)
     with lean():
         ranks = rankings(x, y, groups, recipe.learning) if recipe.selection else None
-        learner = learner_for(recipe, len(counts)).fit(x, y, groups, ranks)
-        calibrator = Logistic(C=3.0).fit(tamed(held_out), y)
+        learner = learner_for(recipe, held_out.shape[1]).fit(x, y, groups, ranks)
+        calibrator = calibration.calibrator(held_out, y)
         z = learner.embedding(x)
         centre = z.mean(0)
         axes = principal_axes(z - centre, _MAP_WIDTH)
@@ -46,8 +41,7 @@ def fit_model(
     }
     return fitted | familiarity.fit(appearance, groups) | {
         "labels": y,
-        "held_out": softmax(calibrator.logits(tamed(held_out)), axis=1),
-        "decision_weights": 1 / counts if recipe.learning.threshold == "balanced" else np.ones(len(counts)),
+        "held_out": calibration.probabilities(calibrator, held_out),  # thresholds are set on these, and never scored
         "map.centre": centre,
         "map.axes": axes,
         "map.points": (z - centre) @ axes,

@@ -15,6 +15,7 @@ from core.imaging.decode import BadImage, decode, decode_mask, read
 from core.imaging.prepare import Preparation, Prepared
 from core.keys import digest, digest_bytes
 from core.learning.scaling import Span
+from core.study.fields import keyed_fields
 from core.study.spec import Recipe
 
 
@@ -36,16 +37,16 @@ class Block(NamedTuple):
         return self.masked or self.preparation.blank or self.preparation.crop
 
     @property
-    def reads_given_mask(self) -> bool:
-        return self.segmented and self.preparation.masks == "dataset"
-
-    @property
     def key(self) -> str:
         """Digest all that shapes the values, and nothing else."""
         version, masks = self.descriptor.version, self.preparation.masks if self.segmented else "auto"
         preparation = replace(self.preparation, masks=masks, lesion_only=self.masked)
         return digest(
-            self.name, self.channel, preparation, prepare.VERSION, version() if callable(version) else version
+            self.name,
+            self.channel,
+            keyed_fields(preparation),
+            prepare.VERSION,
+            version() if callable(version) else version,
         )
 
     @property
@@ -96,21 +97,33 @@ def features_of(blocks: Iterable[Block]) -> list[Feature]:
     return [feature for block in blocks for feature in block.features]
 
 
+def masks_read(block: Block, images: pd.DataFrame) -> pd.Series:
+    """Return the digest of the stored mask that a block reads for each image, or "" where it reads none.
+
+    A mask that a user has corrected is read whatever the preparation says.
+    """
+    wanted = images["mask_corrected"] | (block.preparation.masks == "dataset")
+    return images["mask_digest"].where(wanted & block.segmented, "")
+
+
 def image_keys(block: Block, images: pd.DataFrame) -> pd.Series:
     """What each image contributes to the key of its row in the block."""
-    return images["digest"] + images["mask_digest"] if block.reads_given_mask else images["digest"]
+    return images["digest"] + masks_read(block, images) if block.segmented else images["digest"]
 
 
 class Picture:
     """A decoded image, prepared once for each preparation that is asked of it."""
 
-    def __init__(self, rgb: np.ndarray, mask: np.ndarray | None = None) -> None:
-        self.rgb, self.mask = rgb, mask
+    def __init__(self, rgb: np.ndarray, mask: np.ndarray | None = None, mask_corrected: bool = False) -> None:
+        self.rgb = rgb
+        self.mask = mask
+        self.mask_corrected = mask_corrected
         self._prepared: dict[Preparation, Prepared] = {}
 
     def under(self, preparation: Preparation) -> Prepared:
         if preparation not in self._prepared:
-            self._prepared[preparation] = Prepared(self.rgb, preparation, self.mask)
+            given = self.mask if self.mask_corrected or preparation.masks == "dataset" else None
+            self._prepared[preparation] = Prepared(self.rgb, preparation, given)
         return self._prepared[preparation]
 
     def values(self, block: Block) -> np.ndarray:
@@ -122,11 +135,12 @@ class Files(NamedTuple):
     digest: str
     mask: str
     mask_digest: str
+    mask_corrected: bool
 
     def load(self, with_mask: bool = True) -> Picture:
         data = verified(self.path, self.digest)
         mask = decode_mask(verified(self.mask, self.mask_digest), data) if with_mask and self.mask else None
-        return Picture(decode(data), mask)
+        return Picture(decode(data), mask, self.mask_corrected)
 
 
 def files_of(images: pd.DataFrame) -> list[Files]:
@@ -153,9 +167,9 @@ def compact(rows: Sequence[np.ndarray]) -> np.ndarray:
 def extract(blocks: Sequence[Block], files: Sequence[Files], wanted: np.ndarray) -> list[np.ndarray | None]:
     """Decode each image once. Return each block's rows for the images that `wanted`, (images, blocks), marks."""
     rows: list[list[np.ndarray]] = [[] for _ in blocks]
-    with_mask = any(block.reads_given_mask for block in blocks)
+    sources = {block.preparation.masks for block in blocks if block.segmented}
     for file, marks in zip(files, wanted):
-        picture = file.load(with_mask)
+        picture = file.load(with_mask=bool(sources) if file.mask_corrected else "dataset" in sources)
         for i in np.flatnonzero(marks).tolist():
             rows[i].append(picture.values(blocks[i]))
     return [compact(values) if values else None for values in rows]

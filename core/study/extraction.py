@@ -75,6 +75,6 @@ def read_blocks(features: Features, dataset: Dataset, blocks: Sequence[Block]) -
     return [
         features.read(block.key, image_keys(block, dataset.images).tolist())
         if block.descriptor.describe
-        else clinical.encode(dataset.metadata)
+        else clinical.encode(dataset.patients)
         for block in blocks
     ]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from core.errors import UserError
 from core.learning.breakdown import Outcomes
 from core.learning.classifiers import kind_of
+from core.learning.scaling import imputed
 from core.learning.splits import holdout
 from core.learning.statistics import ENDS
 from core.study.fitting import lean, learner_for, matrix
@@ -45,7 +46,7 @@ def leaky_scores(
     recipe: Recipe, blocks: Sequence[np.ndarray], y: np.ndarray, groups: np.ndarray, protocol: str, shuffled: bool
 ) -> dict[str, float]:
     """Score one 80/20 split under a protocol. The control first gives each lesion the label of a random other."""
-    from core.learning.oversampling import smote
+    from core.learning.oversampling import blended, smote_shares
     from core.learning.pipeline import rankings
 
     recipe = under(protocol, recipe)
@@ -56,7 +57,11 @@ def leaky_scores(
     with lean():
         ranks = None
         if protocol == "smote-first":
-            x, y = smote(x, y, learning.seed)
+            x = imputed(x)
+            shares, y = smote_shares(x, y, learning.seed)
+            x = blended(shares, x)
+            groups = groups[shares.argmax(axis=1)]  # a synthetic row is of the lesion that it is mostly made from
+        lesions = groups  # the interval knows them, also where the split does not
         if protocol in ("smote-first", "ignore-lesions"):
             groups = np.arange(len(y))
         train, test = holdout(y, groups, 0.2, (learning.seed, 0))
@@ -69,4 +74,4 @@ def leaky_scores(
         x, held_out = x[train], x[test]
         learner = learner_for(recipe, int(y.max()) + 1).fit(x, y[train], groups[train], ranks)
         predicted = learner.decision_function(held_out).argmax(1)
-    return report(Outcomes(y[test], predicted, groups[test], int(y.max()) + 1))
+    return report(Outcomes(y[test], predicted, lesions[test], int(y.max()) + 1))

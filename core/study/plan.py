@@ -12,6 +12,8 @@ from core.keys import digest
 from core.learning.splits import Fold, holdout, kfold
 from core.study.spec import Protocol
 
+SMALL_CLASS = 6  # training images; SMOTE needs this many for its five neighbours
+
 
 class Outline(msgspec.Struct, frozen=True):
     """What a reader of the results needs to know of a plan. Cells with one `key` can be ranked together."""
@@ -89,11 +91,8 @@ def make_plan(dataset: Dataset, protocol: Protocol, seed: int) -> Plan:
             f"The class '{name}' has no training image apart from the test side's lesions. Drop or merge it in a view."
         )
     notes += [f"The class '{name}' has no test image." for name, count in zip(classes, tested.sum(0)) if not count]
-    if trained.min() < 6:
-        notes.append(
-            f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images. SMOTE "
-            "uses fewer neighbours for it."
-        )
+    if trained.min() < SMALL_CLASS:
+        notes.append(f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images.")
     test_rows = np.unique(np.concatenate([test for _, test in folds]))
     repeats = [repeat for repeat, partition in enumerate(partitions) for _ in partition]
     outline = Outline(

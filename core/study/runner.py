@@ -14,6 +14,7 @@ from core.datasets.dataset import Dataset
 from core.errors import UserError
 from core.keys import digest
 from core.learning import intervals, metrics
+from core.learning.classifiers import kind_of
 from core.study import costs, software
 from core.study.blocks import Block, blocks_of
 from core.study.cache import Cell, Cells, Features
@@ -86,7 +87,9 @@ class _Fits:
     def run(self, recipes: dict[str, Recipe], pending: dict[str, costs.Cost]) -> None:
         """Fit light cells side by side, then large or long ones in turn, each with all the cores."""
         order, width = sorted(pending, key=lambda key: pending[key].seconds), self.runner.workers.width
-        heavy = [key for key in order if pending[key].memory > costs.SHARED_MEMORY / min(width, 4)]
+        # A network's weights depend on its number of threads, so it always gets all, as it does in a model.
+        networks = {key for key in order if kind_of(recipes[key].classifier).network}
+        heavy = [key for key in order if key in networks or pending[key].memory > costs.SHARED_MEMORY / min(width, 4)]
         light = [key for key in order if key not in heavy]
         last = light[-1:] if len(light) % width and len(self.plan.folds) == 1 else []
         self._report()

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from core import __version__
 from core.learning.classifiers import kind_of
 from core.study.spec import Recipe
-from core.version import __version__
 
 # Module -> the name that it is known by.
 _LIBRARIES = {

@@ -4,9 +4,11 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from core.datasets.dataset import Columns, Dataset, Source
 from lesionlab.commands import Output, wait_for
-from service import datasets
+from service import datasets, versions
 from service.lab import Lab
 
 
@@ -18,26 +20,35 @@ def _described(dataset: Dataset) -> Output:
             f"  {name}: {count:,}" + " (positive)" * (name == dataset.positive)
             for name, count in dataset.counts.items()
         ),
-        *dataset.record.notes,
+        *dataset.notes,
         *(f"Skipped {skipped.file} because {skipped.reason}." for skipped in dataset.record.skipped),
     ]
     return Output(summary, "\n".join(lines))
 
 
+def _given(source: Source, args: Namespace) -> Source:
+    """Change a source by the options that were given."""
+    paths = {name: getattr(args, name) for name in ("path", "labels", "masks")}
+    paths = {name: text and str(Path(text).expanduser().resolve()) for name, text in paths.items() if text is not None}
+    columns = {role: getattr(args, f"{role}_column") for role in Columns.__struct_fields__}
+    columns = {role: name for role, name in columns.items() if name is not None}
+    return replace(source, **paths, columns=replace(source.columns, **columns))
+
+
 def add(args: Namespace) -> Output:
-    path, labels, masks = (
-        text and str(Path(text).expanduser().resolve()) for text in (args.path, args.labels, args.masks)
-    )
-    source = Source(
-        path, labels, masks, Columns(args.id_column, args.label_column, args.group_column, args.split_column)
-    )
+    source = _given(Source(""), args)
     with closing(Lab()) as lab:
-        return _described(wait_for(lambda job: datasets.add(lab, job, args.name or Path(path).stem, source)))
+        return _described(wait_for(lambda job: datasets.add(lab, job, args.name or Path(source.path).stem, source)))
 
 
 def rescan(args: Namespace) -> Output:
     with closing(Lab()) as lab:
-        return _described(wait_for(lambda job: datasets.rescan(lab, job, args.name)))
+        record = lab.datasets.get(args.name).record
+        source = versions.origin(lab, args.name).record.source
+        assert source
+        if args.path:
+            source = source.moved_to(str(Path(args.path).expanduser().resolve()))
+        return _described(wait_for(lambda job: datasets.rescan(lab, job, record, _given(source, args))))
 
 
 def show(args: Namespace) -> Output:

@@ -9,10 +9,10 @@ import numpy as np
 from core.errors import UserError
 from core.imaging import color
 from core.imaging.decode import BadImage, decode, encode, read
-from core.imaging.prepare import Preparation, Prepared
+from core.imaging.prepare import Preparation
 from core.imaging.segment import doubt
 from core.imaging.segment import segment as find_lesion
-from core.study.blocks import Block, blocks_for, features_of
+from core.study.blocks import Block, Picture, blocks_for, features_of
 from lesionlab.commands import Output, for_each, per_file
 
 
@@ -22,7 +22,7 @@ def _values(task: tuple[str, list[Block]]) -> dict:
         rgb = decode(read(path))
     except BadImage as error:
         return {"file": path, "error": str(error)}
-    image = Prepared(rgb, blocks[0].preparation, np.ones(rgb.shape[:2], np.uint8))
+    image = Picture(rgb, np.ones(rgb.shape[:2], np.uint8)).under(blocks[0].preparation)
     return {"file": path, "values": np.concatenate([block.compute(image) for block in blocks], dtype=float).tolist()}
 
 

@@ -6,12 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from core.datasets import patients
 from core.errors import UserError
-from core.models import file
+from core.learning.statistics import ENDS
+from core.models import evidence, file
+from core.models.model import Model
+from core.percent import percent, points
 from core.study import studyfile
 from lesionlab.commands import Output, for_each, per_file, wait_for
-from service import datasets, models
+from service import datasets, models, training
 from service.lab import Lab
+from service.results import with_interval
 
 
 def train(args: Namespace) -> Output:
@@ -21,34 +26,42 @@ def train(args: Namespace) -> Output:
     with closing(Lab(scheduler=args.scheduler)) as lab:
         dataset = wait_for(lambda job: datasets.fresh(lab, job, args.dataset))
         recipes = study.resolved(dataset.working_size).recipes()
-        model = wait_for(lambda job: models.train(lab, job, dataset, recipes, args.name, args.sensitivity))
+        model = wait_for(lambda job: training.train(lab, job, dataset, recipes, args.name, args.sensitivity))
     if args.out:
         Path(args.out).write_bytes(file.dumps(model))
+    manifest = model.manifest
+    measured = evidence.scores(model)
     lines = [
-        (
-            f"Saved {model.manifest.name}: {model.manifest.recipe.title}, trained on {model.manifest.images:,} "
-            f"images of {dataset.title}."
-        )
+        f"Saved {manifest.name}: {manifest.recipe.title}, trained on {manifest.images:,} images of {dataset.title}.",
+        model.rule,
     ]
-    for how, scores in model.scores().items():
+    for how, scores in measured.items():
+        balanced = with_interval(*(scores["balanced_accuracy" + end] for end in ENDS))
         lines.append(
-            f"{how}: balanced accuracy {scores['balanced_accuracy']:.1%}, calibration error "
-            f"{scores['calibration_error']:.3f}"
+            f"{how}, in percent: balanced accuracy {balanced}, calibration error {points(scores['calibration_error'])}"
         )
-    return Output(asdict(model.manifest) | {"scores": model.scores()}, "\n".join(lines))
+    if manifest.validation not in measured:
+        lines.append(training.TOO_FEW)
+    return Output(asdict(manifest) | {"scores": measured}, "\n".join(lines))
 
 
-def _line(result: dict) -> str:
+def _line(result: dict, model: Model) -> str:
     if result["unfamiliar"]:
         return f"{result['file']}: unfamiliar. It is unlike the training images, so there is no verdict."
-    return f"{result['file']}: {result['label']} ({result['probabilities'][result['label']]:.0%})"
+    probabilities = result["probabilities"]
+    lines = [f"{result['file']}: {result['label']} ({percent(probabilities[result['label']], 0)})"]
+    if probabilities[result["label"]] < max(probabilities.values()):
+        lines.append(f"  That is not the likeliest class. {model.rule}")
+    if result["trained_on"]:
+        lines.append("  The model trained on this image.")
+    return "\n".join(lines)
 
 
 def predict(args: Namespace) -> Output:
+    patient = {fact: getattr(args, fact) for fact in patients.FACTS if getattr(args, fact)}
+    patients.check_typed(patient)
     with closing(Lab()) as lab:
         path = models.locate(lab, args.model)
-    models.load_file(path)
-    patient = {fact: getattr(args, fact) for fact in ("age", "sex", "site") if getattr(args, fact)}
-    return per_file(
-        for_each(models.classify, [(path, image, None, patient) for image in args.images], "Classifying"), _line
-    )
+    model = models.load_file(path)
+    results = for_each(models.classify, [(path, image, None, patient) for image in args.images], "Classifying")
+    return per_file(results, lambda result: _line(result, model))

@@ -7,83 +7,91 @@ import pandas as pd
 from msgspec.structs import replace
 
 from core.datasets.dataset import Dataset
-from core.datasets.derive import External, suggest_external
+from core.datasets.external import External, suggest_external
+from core.datasets.vocabulary import spelled_as
 from core.errors import UserError
 from core.learning.metrics import METRICS
+from core.percent import percent
 from core.study import papers, studyfile
 from lesionlab.commands import Output, follow, wait_for
 from service import datasets, leakage, results, studies
 from service.lab import Lab
+from service.subjects import Subject
 
 
 def _external(dataset: Dataset, other: Dataset, mappings: list[str]) -> External:
     external = suggest_external(dataset, other)
     test = dict(external.test)
     for theirs, equals, ours in (mapping.partition("=") for mapping in mappings):
+        theirs = spelled_as(theirs, other.classes)
         if not equals or theirs not in other.classes:
             raise UserError(f"--map needs THEIRS=OURS, where THEIRS is one of {', '.join(other.classes)}.")
-        test[theirs] = external.train.get(ours, ours)
-    return replace(external, test={theirs: ours for theirs, ours in test.items() if ours})
+        test[theirs] = external.train.get(spelled_as(ours, dataset.classes), ours)
+    return replace(external, test={theirs: ours for theirs, ours in test.items() if ours}).respelled()
 
 
-def _percent(value: float | None) -> str:
-    return "" if value is None or pd.isna(value) else f"{value:.1%}"
+def _as_data(part: studies.Part, cells: pd.DataFrame, cached: set[str], paper: str) -> list[dict]:
+    rows = cells.drop_duplicates("key").set_index("key")
+    return [
+        {
+            **{field: getattr(recipe, field) for field in ("color_space", "descriptor", "classifier", "selection")},
+            "status": "failed" if rows.at[key, "error"] else "done",
+            "error": rows.at[key, "error"] or None,
+            "cached": key in cached,
+            "left_out": part.plan.outline.left_out,
+            **{metric: float(rows.at[key, metric]) for metric in METRICS},
+            "interval": [float(rows.at[key, f"balanced_accuracy_{end}"]) for end in ("low", "high")],
+            "paper": papers.published(paper, recipe),
+        }
+        for key, recipe in part.recipes.items()
+    ]
+
+
+def _as_text(ranked: pd.DataFrame, subject: Subject) -> str:
+    outline = subject.outline
+    shown = pd.DataFrame({"Cell": ranked["label"], "Balanced": ranked["balanced_accuracy"].map(percent)})
+    ends = [ranked[f"balanced_accuracy_{end}"].map(percent) for end in ("low", "high")]
+    shown["95% interval"] = (ends[0] + "–" + ends[1]).where(ranked["error"] == "", "")
+    shown["Accuracy"] = ranked["accuracy"].map(percent)
+    if ranked["paper"].notna().any():
+        shown["Paper"] = ranked["paper"].map(percent)
+    shown["AUC"] = ranked["auc"].map(percent)
+    shown[""] = ranked["verdict"]
+    lines = [
+        f"{subject.dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: "
+        f"{percent(outline.baseline)}.",
+        *subject.notes,
+    ]
+    if subject.external and len(ranked) > 1:
+        lines.append(results.NO_WINNER)
+    return "\n".join([*lines, shown.to_string(index=False)])
 
 
 def run(args: Namespace) -> Output:
     study = studyfile.load(args.study)
     with closing(Lab(scheduler=args.scheduler)) as lab:
         dataset = wait_for(lambda job: datasets.fresh(lab, job, args.dataset))
-        external = _external(dataset, datasets.get(lab, args.external), args.map) if args.external else None
+        external = None
+        if args.external:
+            external = _external(dataset, wait_for(lambda job: datasets.fresh(lab, job, args.external)), args.map)
         job = studies.start(lab, dataset, study, studies.COMMAND_LINE, external)
-        outcome, stored = follow(job), results.table(lab, dataset.record.name)
-        stored, reports, lines = stored[stored["study"] == job.key], [], []
-        for part, cached in outcome:
-            outline, cells = part.plan.outline, stored[stored["plan"] == part.plan.outline.key]
-            rows = cells.drop_duplicates("key").set_index("key")
-            reports.append(
-                [
-                    {
-                        **{
-                            field: getattr(recipe, field)
-                            for field in ("color_space", "descriptor", "classifier", "selection")
-                        },
-                        "status": "failed" if rows.at[key, "error"] else "done",
-                        "error": rows.at[key, "error"] or None,
-                        "cached": key in cached,
-                        "left_out": outline.left_out,
-                        **{metric: float(rows.at[key, metric]) for metric in METRICS},
-                        "interval": [float(rows.at[key, f"balanced_accuracy_{end}"]) for end in ("low", "high")],
-                        "paper": papers.published(study.paper, recipe),
-                    }
-                    for key, recipe in part.recipes.items()
-                ]
-            )
-            ranked = results.rank(lab, cells, outline).cells
-            shown = {
-                "Cell": ranked["label"],
-                "Balanced": ranked["balanced_accuracy"].map(_percent),
-                "95% interval": ranked["balanced_accuracy_low"].map(_percent)
-                + "–"
-                + ranked["balanced_accuracy_high"].map(_percent),
-                "Accuracy": ranked["accuracy"].map(_percent),
-                **({"Paper": ranked["paper"].map(_percent)} if ranked["paper"].notna().any() else {}),
-                "AUC": ranked["auc"].map(_percent),
-                "": ranked["verdict"],
-            }
-            heading = (
-                f"{dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: "
-                f"{outline.baseline:.1%}."
-            )
-            lines += [heading, *outline.notes, pd.DataFrame(shown).to_string(index=False), ""]
-    cells_out, outline = reports[0], outcome[0][0].plan.outline
+        outcome = follow(job)
+        stored = results.table(lab, dataset.record.name)
+        reports, texts = [], []
+        for (part, cached), mapping in zip(outcome, (None, external)):
+            outline = part.plan.outline
+            cells = stored[(stored["study"] == job.key) & (stored["plan"] == outline.key)]
+            reports.append(_as_data(part, cells, cached, study.paper))
+            texts.append(_as_text(results.rank(lab, cells, outline).cells, Subject(dataset, outline, mapping)))
+    outlines = [part.plan.outline for part, _ in outcome]
+    data = {"cells": reports[0], "protocol": outlines[0], "synthetic": dataset.record.synthetic, "mapping": external}
     if external:
-        for cell, other in zip(cells_out, reports[1]):
-            shared = {"shared_images": outcome[1][0].plan.outline.shared_images}
-            cell["external"] = {key: other[key] for key in ("error", "interval", *METRICS)} | shared
-    failure = cells_out[0]["error"] if all(cell["error"] for cell in cells_out) else ""
-    data = {"cells": cells_out, "protocol": outline, "synthetic": dataset.record.synthetic, "mapping": external}
-    return Output(data, "\n".join(lines).rstrip(), str(failure))
+        data["external_protocol"] = outlines[1]
+        for cell, other in zip(*reports):
+            cell["external"] = {key: other[key] for key in ("error", "interval", *METRICS)}
+            cell["external"]["shared_images"] = outlines[1].shared_images
+    failure = reports[0][0]["error"] if all(cell["error"] for cell in reports[0]) else ""
+    return Output(data, "\n\n".join(texts), failure)
 
 
 def audit(args: Namespace) -> Output:
@@ -97,6 +105,6 @@ def audit(args: Namespace) -> Output:
         rows, refused = wait_for(asked.run), asked.remaining()[1]
     heading = (
         f"{recipe.title} on {dataset.title}, in percent with 95% intervals. Guessing gives a balanced accuracy of "
-        f"{asked.plan.outline.chance:.1%}.\n"
+        f"{percent(asked.plan.outline.chance)}.\n"
     )
     return Output(rows, heading + leakage.for_print(rows).to_string(index=False) if rows else "", refused)

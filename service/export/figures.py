@@ -27,7 +27,7 @@ def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
 
 
 def leaderboard(cells: pd.DataFrame, metric: str) -> "Axes":
-    rows = cells.dropna(subset=metric).nlargest(50, metric)[::-1]
+    rows = cells.dropna(subset=metric).sort_index().head(50)[::-1]  # the index is the rank
     axes, places = _axes(1.2 + 0.24 * len(rows)), np.arange(len(rows))
     axes.errorbar(100 * rows[metric], places, xerr=_reach(rows, metric), fmt="none", ecolor=palette.GRAY)
     axes.scatter(100 * rows[metric], places, c=list(map(palette.of_space, rows["color_space"])), zorder=3)

@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 
-from core.datasets.dataset import Dataset
 from core.learning.metrics import METRICS
-from core.study.plan import Outline
+from core.percent import percent
 from service.export.tables import for_print
+from service.results import NO_WINNER
+from service.subjects import Subject
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -33,18 +34,31 @@ def _line(texts: list[str], verdict: str = "") -> str:
     return " & ".join([rf"\raggedright {label}", score, *others]) + r" \\"
 
 
-def tables(cells: pd.DataFrame, metric: str, outline: Outline, dataset: Dataset) -> bytes:
-    table = for_print(cells[cells["error"] == ""], metric)
-    verdicts = table.pop("Against the top")
+def _caption(subject: Subject, has_paper: bool, has_ties: bool) -> str:
+    outline = subject.outline
+    sentences = [
+        f"Scores in percent on {subject.dataset.title}: {outline.title}, with {outline.tested:,} test images.",
+        "In brackets is the 95% interval over lesions.",
+        f"Positive class: {outline.positive}.",
+        f"Always naming the largest class gives {percent(outline.baseline)} accuracy.",
+    ]
+    if subject.external:
+        sentences += [*subject.notes, NO_WINNER]
+    if has_paper:
+        sentences.append("Paper: the published accuracy, under that paper's own protocol.")
+    caption = _escaped(" ".join(sentences))
+    if has_ties:
+        caption += r" $^\dagger$Cannot be told apart from the top cell, in bold, by a corrected paired test."
+    return caption
+
+
+def tables(cells: pd.DataFrame, metric: str, subject: Subject) -> bytes:
+    """Write ranked cells as as many tables as their pages need."""
+    done = cells[cells["error"] == ""]
+    verdicts = done["verdict"]
+    table = for_print(done, metric).drop(columns="Against the top", errors="ignore")
     header = _line(["Cell", METRICS[metric][0], *(_SHORT.get(name, name) for name in table.columns[2:])])
-    caption = _escaped(
-        f"Scores in percent on {dataset.title}: {outline.title}. In brackets is the 95% interval from resampling "
-        f"lesions. Positive class: {outline.positive}. Always naming the largest class gives {outline.baseline:.1%} "
-        "accuracy." + " Paper: the published accuracy, under that paper's own protocol." * ("Paper's accuracy" in table)
-    )
-    caption += r" $^\dagger$Cannot be told apart from the top cell, in bold, by a corrected paired test." * bool(
-        (verdicts == "Cannot be told apart").any()
-    )
+    caption = _caption(subject, "Paper's accuracy" in table, (verdicts == "Cannot be told apart").any())
     lines = [r"% Needs \usepackage{booktabs}"]
     for page, rows in table.groupby(((table["Cell"].str.len() // _LETTERS + 1).cumsum() - 1) // _LINES):
         lines += [

@@ -8,17 +8,25 @@ import pandas as pd
 from core.datasets.dataset import Dataset
 from core.learning.metrics import METRICS, Predictions
 from core.learning.statistics import ENDS
+from core.percent import points
 from core.study.blocks import blocks_of, features_of
 from core.study.jobs import Job
 from core.study.spec import Recipe
 from service.lab import Lab
 from service.results import FIELDS, with_intervals
+from service.subjects import Subject
 
 
-def scores(cells: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+def scores(cells: pd.DataFrame, subject: Subject) -> pd.DataFrame:
+    """A row for each ranked cell, with its scores as fractions, its recipe, and what it was tested on."""
     measured = [name + end for name in METRICS for end in ENDS]
     table = cells[["label", *measured, "paper", "verdict", "p", "seconds", "study_name", *FIELDS]].assign(
-        dataset=dataset.title
+        dataset=subject.dataset.title,
+        protocol=subject.outline.title,
+        test_images=subject.outline.tested,
+        external_dataset=subject.external.dataset if subject.external else "",
+        mapping=subject.external.in_words() if subject.external else "",
+        software=cells["software"],
     )
     return table.rename(
         columns={"label": "cell", "paper": "paper_accuracy", "verdict": "against_top", "p": "p_against_top"}
@@ -41,14 +49,17 @@ def features(lab: Lab, dataset: Dataset, recipe: Recipe) -> pd.DataFrame:
 
 
 def answers(found: list[dict], models: list[str]) -> pd.DataFrame:
-    """Lay out `models.classify` results. An unfamiliar image gets neither a label nor probabilities."""
+    """Lay out `models.classify` results. An unfamiliar image keeps its probabilities and gets no label."""
     rows = []
     for result, model in zip(found, models):
-        note = f"Skipped: {result['error']}" if "error" in result else "Unfamiliar" * result["unfamiliar"]
-        verdict = (
-            {} if note else {"label": result["label"]} | {f"p {name}": p for name, p in result["probabilities"].items()}
-        )
-        rows.append({"file": result["file"], "model": model, "note": note, "label": ""} | verdict)
+        row = {"file": result["file"], "model": model, "note": "", "label": ""}
+        if "error" in result:
+            row["note"] = f"Skipped: {result['error']}"
+        else:
+            row |= {"note": "Unfamiliar"} if result["unfamiliar"] else {"label": result["label"]}
+            row |= {f"p {name}": p for name, p in result["probabilities"].items()}
+            row |= {"threshold": result["threshold"], "trained_on": result["trained_on"]}
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
@@ -73,16 +84,13 @@ def to_excel(table: pd.DataFrame) -> bytes:
 
 
 def for_print(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The few columns that a paper's table has, as text in percent."""
-
-    def text(column: str) -> pd.Series:
-        return cells[column].map(lambda value: "–" if pd.isna(value) else f"{100 * value:.1f}")
-
-    columns = {
-        "Cell": cells["label"],
-        f"{METRICS[metric][0]} (95% interval)": with_intervals(cells, metric),
-    }
-    columns |= {METRICS[name][0]: text(name) for name in ("accuracy", "recall", "specificity", "auc") if name != metric}
+    """The few columns that a paper's table has, as text in percent. An external test has no top to be against."""
+    columns = {"Cell": cells["label"], f"{METRICS[metric][0]} (95% interval)": with_intervals(cells, metric)}
+    for name in ("accuracy", "recall", "specificity", "auc"):
+        if name != metric:
+            columns[METRICS[name][0]] = cells[name].map(points)
     if cells["paper"].notna().any():
-        columns["Paper's accuracy"] = text("paper")
-    return pd.DataFrame(columns | {"Against the top": cells["verdict"]})
+        columns["Paper's accuracy"] = cells["paper"].map(points)
+    if not cells["external"].any():
+        columns["Against the top"] = cells["verdict"]
+    return pd.DataFrame(columns)

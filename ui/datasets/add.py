@@ -13,10 +13,10 @@ from core.datasets.dataset import Columns, Source
 from core.datasets.scan import Found
 from core.datasets.unpack import save_upload
 from core.keys import digest
-from service import datasets
+from service import datasets, scanning
 from ui import gate, jobs, shell
 from ui.server import lab
-from ui.text import plain, size
+from ui.text import plain, size, typed_path
 
 _ROLES = {
     "id": ("Id column", "It names the image of each row."),
@@ -29,6 +29,7 @@ _ROLES = {
 def _choose(source: Source, name: str, own: bool = False) -> None:
     """Move on to the preview. `own` marks files that this user has just brought into the workspace."""
     allowed = [Path(source.path)] if own else gate.allowed_folders()
+    name = datasets.suggested_name(lab(), name)
     st.session_state.incoming = {"source": source, "name": name, "allowed": allowed, "attempt": secrets.token_hex(4)}
     st.rerun()
 
@@ -45,12 +46,8 @@ def _folder() -> None:
         left, right = st.columns(2)
         labels = left.text_input("Label table, if it lies elsewhere")
         masks = right.text_input("Mask folder, if it lies elsewhere")
-        if st.form_submit_button("Look inside", type="primary") and path.strip():
-            full = [
-                str(Path(text.strip().strip("\"'")).expanduser().resolve()) if text.strip() else ""
-                for text in (path, labels, masks)
-            ]
-            _choose(Source(full[0], full[1] or None, full[2] or None), Path(full[0]).stem)
+        if st.form_submit_button("Look inside", type="primary") and (full := typed_path(path)):
+            _choose(Source(full, typed_path(labels), typed_path(masks)), Path(full).stem)
 
 
 def _upload() -> None:
@@ -80,22 +77,33 @@ def _archive() -> None:
         licences = ", ".join(f"{name} ({count:,})" for name, count in selection.licences.items())
         st.info(plain(f"{len(selection.images):,} images, {size(selection.bytes)}. Licences: {licences}."))
         if st.button("Download", type="primary", icon=":material/download:", help="A stopped download resumes."):
-            jobs.start(key, "Download from the ISIC Archive", lambda job: datasets.download(lab(), job, selection))
-        if done := jobs.finished(key):
+            jobs.ask(key, key, "Download from the ISIC Archive", lambda job: datasets.download(lab(), job, selection))
+        if done := jobs.answer(key):
             _choose(Source(str(done.result)), "ISIC", own=True)
 
 
+def _set_column(incoming: dict, role: str, key: str) -> None:
+    source = incoming["source"]
+    incoming["source"] = replace(source, columns=replace(source.columns, **{role: st.session_state[key]}))
+
+
 def _columns(incoming: dict, found: Found) -> None:
-    """Offer each column for correction, and look again when one changes."""
-    source, chosen = incoming["source"], asdict(found.chosen)
+    """Offer each column for correction, and look again when one changes. Only groups and splits are optional."""
     for (role, (label, text)), place in zip(_ROLES.items(), st.columns(4)):
-        options = list(dict.fromkeys(["", chosen[role], *(found.id_choices if role == "id" else found.available)]))
-        value = place.selectbox(label, options, options.index(chosen[role]), lambda name: name or "None", help=text)
-        if value != chosen[role]:
-            incoming["source"] = replace(
-                source, columns=replace(source.columns, **{role: value or (None if role in ("id", "label") else "")})
-            )
-            st.rerun()
+        chosen = getattr(found.chosen, role)
+        offered = found.id_choices if role == "id" else found.available
+        options = list(dict.fromkeys([chosen, *offered] if role in ("id", "label") else ["", chosen, *offered]))
+        key = f"column {role} {digest(incoming['source'], incoming['attempt'])}"
+        place.selectbox(
+            label,
+            options,
+            options.index(chosen),
+            lambda name: name or "(no column)",
+            key=key,
+            help=text,
+            on_change=_set_column,
+            args=(incoming, role, key),
+        )
 
 
 def _preview(incoming: dict) -> None:
@@ -104,9 +112,8 @@ def _preview(incoming: dict) -> None:
         del st.session_state.incoming
         st.rerun()
     key = digest("preview", source, incoming["attempt"])
-    if key not in lab().jobs:
-        jobs.start(key, "Look at a new dataset", lambda job: datasets.preview(lab(), job, source, allowed))
-    if not (job := jobs.watch(key)):
+    job = jobs.result(key, "Look at a new dataset", lambda job: scanning.preview(lab(), job, source, allowed))
+    if not job:
         if "--id-column" in lab().jobs[key].error and (column := st.text_input("Id column", placeholder="Its heading")):
             incoming["source"] = replace(source, columns=replace(source.columns, id=column))
             st.rerun()
@@ -132,8 +139,13 @@ def _preview(incoming: dict) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", incoming["name"], width=300)
         if st.button("Import", type="primary"):
-            jobs.start(f"import {key}", f"Import {name}", lambda job: datasets.add(lab(), job, name, source, allowed))
-    if done := jobs.finished(f"import {key}"):
+            jobs.ask(
+                "import",
+                f"import {key} {name}",
+                f"Import {name}",
+                lambda job: datasets.add(lab(), job, name, source, allowed),
+            )
+    if done := jobs.answer("import"):
         del st.session_state.incoming
         shell.go(None, done.result.record.name, tab="Overview")
 

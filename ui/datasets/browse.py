@@ -9,6 +9,7 @@ from core.datasets.dataset import Dataset
 from core.imaging import color
 from core.keys import digest
 from core.learning.projection import plane
+from core.study.fields import keyed_fields
 from core.study.spec import Recipe, Study
 from service import palette, results
 from ui import gallery, jobs, values
@@ -57,7 +58,7 @@ def overview(dataset: Dataset) -> None:
             figures.metadata(dataset.metadata[column], dataset.images["label"], colors), alt="Classes by metadata"
         )
     gallery.show(dataset, dataset.images.groupby("label").head(-(-6 // len(colors))).index[:6], "sample")
-    for line in filter(None, [*record.notes, record.credit and f"Credit: {record.credit}"]):
+    for line in filter(None, [*dataset.notes, record.credit and f"Credit: {record.credit}"]):
         st.caption(plain(line))
     if record.skipped:
         with st.expander(f"{len(record.skipped):,} skipped files", icon=":material/report:"):
@@ -103,9 +104,12 @@ def feature_map(dataset: Dataset) -> None:
         column = st.selectbox("Color by", [None, *facets(dataset)], format_func=lambda name: name or "Class", width=200)
         help_text = "PCA keeps large distances and is quick. t-SNE keeps neighbours together."
         method = st.segmented_control("Map", list(_MAP_POINTS), default="PCA", required=True, help=help_text)
-    rows, key = np.arange(min(len(dataset.y), _MAP_POINTS[method])), digest("map", dataset.version, recipe, method)
+    rows = np.arange(min(len(dataset.y), _MAP_POINTS[method]))
+    key = digest("map", dataset.version, keyed_fields(recipe), method)
     if lab().cells.report(key) is None:
-        x = values.of(dataset, recipe)[rows]
+        if (features := values.of(dataset, recipe)) is None:
+            return
+        x = features[rows]
         jobs.require(
             key,
             f"Map {dataset.title}",

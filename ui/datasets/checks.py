@@ -39,7 +39,7 @@ def mask_check(dataset: Dataset) -> None:
     st.caption(METHODS[method])
     preparation = Preparation(size=dataset.working_size, square=False, masks=method)  # type: ignore[arg-type]
     key = masks.key_of(dataset, preparation)
-    jobs.finished(key)
+    jobs.watch(key)
     if (checked := masks.stored(lab(), key)) is None:
         if st.button("Check every mask", type="primary", disabled=bool(lab().running(key))):
             jobs.start(

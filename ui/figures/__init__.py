@@ -1,10 +1,11 @@
 """Plotly figures, as functions of data frames. They are built as plain dicts, which skips Plotly's slow checks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import plotly.graph_objects as go
 
+from core.percent import rounded
 from ui.text import inert
 
 
@@ -33,16 +34,21 @@ def names(values: Any) -> list[str]:
     return [inert(value) for value in values]
 
 
-def class_bars(values: Mapping[str, float], colors: Mapping[str, str], number_format: str) -> dict:
-    """A horizontal bar for each class, in its color, with its value written on it."""
+def class_bars(values: Mapping[str, float], colors: Mapping[str, str], written: Callable[[float], str]) -> dict:
+    """A horizontal bar for each class, in its color, with its value `written` on it."""
     return {
         "type": "bar",
         "orientation": "h",
         "y": names(values),
         "x": list(values.values()),
-        "texttemplate": f"%{{x:{number_format}}}",
+        "text": [written(value) for value in values.values()],
         "marker": {"color": [colors[name] for name in values]},
     }
+
+
+def for_hover(scores: Iterable[float]) -> list[float]:
+    """Round fractions as every table does, since the browser would round a half differently."""
+    return [rounded(score) / 100 for score in scores]
 
 
 def guide(along: str, at: float, text: str = "") -> dict:

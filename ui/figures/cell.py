@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from core.percent import percent
 from service import palette
 from service.results import spread
-from ui.figures import DOWNWARDS, axis, class_bars, figure, guide, names, share_axis
+from ui.figures import DOWNWARDS, axis, class_bars, figure, for_hover, guide, names, share_axis
 
 _UNIT = {"range": [-0.02, 1.02]}
 _DIAGONAL = {
@@ -118,10 +119,10 @@ def reliability(bins: np.ndarray) -> go.Figure:
     counts, claimed, observed = bins.T
     trace = {
         "type": "scatter",
-        "x": claimed,
-        "y": observed,
+        "x": for_hover(claimed),
+        "y": for_hover(observed),
         "text": counts.astype(int).tolist(),
-        "hovertemplate": "%{text} images: %{x:.0%} claimed, %{y:.0%} observed<extra></extra>",
+        "hovertemplate": "%{text} images: %{x:.1%} claimed, %{y:.1%} observed<extra></extra>",
         "line": {"color": palette.BLUE},
         "marker": {"size": (6 + 14 * np.sqrt(counts / counts.max())).tolist()},
         "mode": "lines+markers",
@@ -132,7 +133,7 @@ def reliability(bins: np.ndarray) -> go.Figure:
 
 
 def probabilities(shares: Mapping[str, float], colors: Mapping[str, str]) -> go.Figure:
-    trace = class_bars(shares, colors, ".0%") | {"hoverinfo": "skip"}
+    trace = class_bars(shares, colors, lambda share: percent(share, 0)) | {"hoverinfo": "skip"}
     return figure([trace], {"range": [0, 1], "visible": False}, DOWNWARDS, 40 + 32 * len(shares))
 
 

@@ -29,7 +29,7 @@ def binned(values: pd.Series, most: int = 14) -> pd.Series:
 
 
 def class_counts(counts: Mapping[str, int], colors: Mapping[str, str]) -> go.Figure:
-    trace = class_bars(counts, colors, ",")
+    trace = class_bars(counts, colors, "{:,}".format)
     return figure([trace], axis("Images"), DOWNWARDS, 300)
 
 
@@ -80,13 +80,13 @@ def histogram(values: np.ndarray, features: list[str]) -> go.Figure:
 
 
 def distribution(values: np.ndarray, labels: pd.Series, colors: Mapping[str, str], title: str) -> go.Figure:
-    edges = np.histogram_bin_edges(values, 30, tuple(np.quantile(values, [0.002, 0.998])))
+    edges = np.histogram_bin_edges(values, 30, tuple(np.quantile(values, [0.002, 0.998])) if len(values) else None)
     traces = [
         {
             "type": "scatter",
             "name": inert(label),
             "x": (edges[1:] + edges[:-1]) / 2,
-            "y": np.histogram(values[labels == label], edges)[0] / (labels == label).sum(),
+            "y": np.histogram(values[labels == label], edges)[0] / max((labels == label).sum(), 1),
             "mode": "lines",
             "fill": "tozeroy",
             "fillcolor": f"rgba{(*bytes.fromhex(shade[1:]), 0.15)}",

@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from service import palette
-from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, guide, names, share_axis
+from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, for_hover, guide, names, share_axis
 from ui.text import inert
 
 
@@ -43,9 +43,9 @@ def ranked(rows: pd.DataFrame, families: list[str], column: str) -> go.Figure:
     return figure(traces, x, order, 110 + 24 * len(rows), showlegend=True, clickmode="event+select")
 
 
-def grouped(rows: pd.DataFrame, column: str) -> go.Figure:
-    means = rows[rows[column] != ""].groupby(column, sort=False)["importance"].mean()
-    trace = {"type": "bar", "x": names(means.index), "y": means.tolist(), "marker": {"color": palette.BLUE}}
+def grouped(means: pd.Series) -> go.Figure:
+    """Draw `importance.by_kind`."""
+    trace = {"type": "bar", "x": names(means.index), "y": for_hover(means), "marker": {"color": palette.BLUE}}
     return figure([trace], CATEGORIES, share_axis("Mean importance", range=[0, 1]), 240, shapes=[guide("y", 0.5)])
 
 
@@ -57,7 +57,7 @@ def score_curve(counts: list[int], curves: np.ndarray, choice: int) -> go.Figure
         "mode": "lines+markers",
         "name": "Inner CV",
         "x": counts,
-        "y": mean,
+        "y": for_hover(mean),
         "error_y": bars,
         "line": {"color": palette.BLUE},
     }

@@ -5,11 +5,11 @@ import plotly.graph_objects as go
 
 from core.imaging import color
 from core.learning.metrics import METRICS
+from core.percent import percent, rounded
 from core.study.leakage import PROTOCOLS
 from service import palette
 from service.results import best_by_space
-from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, guide, names, share_axis
-from ui.text import percent
+from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, for_hover, guide, names, share_axis
 
 
 def heatmap(table: pd.DataFrame) -> go.Figure:
@@ -42,7 +42,7 @@ def space_bars(cells: pd.DataFrame, metric: str, baseline: float | None) -> go.F
             "type": "bar",
             "name": rows["space"].iloc[0],
             "x": names(rows["name"]),
-            "y": rows[metric].tolist(),
+            "y": for_hover(rows[metric]),
             "error_y": error_bars(rows[metric], rows[f"{metric}_low"], rows[f"{metric}_high"]),
             "marker": {"color": palette.of_space(space)},
         }
@@ -57,7 +57,7 @@ def score_against_time(cells: pd.DataFrame, frontier: pd.DataFrame, metric: str)
         "type": "scatter",
         "mode": "lines",
         "x": frontier["seconds"].to_numpy(),
-        "y": frontier[metric].to_numpy(),
+        "y": for_hover(frontier[metric]),
         "line": {"color": palette.GRAY, "width": 1, "shape": "hv"},
         "hoverinfo": "skip",
         "showlegend": False,
@@ -68,7 +68,7 @@ def score_against_time(cells: pd.DataFrame, frontier: pd.DataFrame, metric: str)
             "mode": "markers",
             "name": color.title(space or None),
             "x": rows["seconds"].to_numpy(),
-            "y": rows[metric].to_numpy(),
+            "y": for_hover(rows[metric]),
             "text": names(rows["label"]),
             "hovertemplate": "%{text}<br>%{y:.1%} in %{x:.2f} s<extra></extra>",
             "marker": {"color": palette.of_space(space), "size": 10},
@@ -87,7 +87,7 @@ def differences(rows: pd.DataFrame, metric: str) -> go.Figure:
     trace = {
         "type": "scatter",
         "mode": "markers",
-        "x": (100 * rows["value"]).tolist(),
+        "x": rows["value"].map(rounded).tolist(),
         "y": names(rows["label"]),
         "error_x": error_bars(*(100 * rows[name] for name in ("value", "low", "high"))),
         "hovertemplate": "%{y}: %{x:+.1f} points<extra></extra>",
@@ -105,7 +105,7 @@ def leakage(rows: pd.DataFrame, chance: float) -> go.Figure:
             "type": "bar",
             "name": "Shuffled labels" if shuffled else "Real labels",
             "x": [PROTOCOLS[name][0] for name in part["protocol"]],
-            "y": part[metric].tolist(),
+            "y": for_hover(part[metric]),
             "error_y": error_bars(part[metric], part[f"{metric}_low"], part[f"{metric}_high"]) | {"color": "#555"},
             "texttemplate": "%{y:.1%}",
             "insidetextanchor": "start",

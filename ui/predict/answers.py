@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.descriptors import clinical
+from core.datasets import patients
 from core.errors import UserError
-from core.imaging import color
 from core.imaging.decode import EXTENSIONS, BadImage, decode
+from core.imaging.prepare import Prepared
 from core.imaging.segment import outlined
 from core.keys import digest
 from core.models import explain
 from core.models.model import Answer, Model
-from core.study.blocks import Picture, blocks_of, features_of, files_of, verified
+from core.percent import percent
+from core.study.blocks import Block, Picture, blocks_of, features_of, files_of, verified
+from core.study.jobs import Job
 from core.study.workers import mapper
 from service import models, palette
 from service.export import tables
@@ -31,11 +33,11 @@ def _patient(chosen: Sequence[Model]) -> dict[str, str]:
     if not any("clinical" in model.manifest.recipe.descriptor for model in chosen):
         return {}
     with st.container(horizontal=True):
-        age = st.number_input("Age", 0, 120, None)
+        age = st.number_input("Age", 1, 120, None, help="What is left blank is filled in from the training images.")
         return {
             "age": str(age or ""),
-            "sex": st.selectbox("Sex", ["", *clinical.SEXES]),
-            "site": st.selectbox("Site", ["", *clinical.SITES]),
+            "sex": st.selectbox("Sex", ["", *patients.SEXES]),
+            "site": st.selectbox("Site", ["", *patients.SITES]),
         }
 
 
@@ -64,13 +66,14 @@ def _image(chosen: Sequence[Model]) -> tuple[bytes, dict[str, str]] | None:
     row = int(np.argsort(~dataset.test_rows, kind="stable")[number - 1])  # test images first
     st.caption(plain(f"{images.at[row, 'name']} is labelled {images.at[row, 'label']}."))
     files = files_of(images.iloc[[row]])[0]
-    return verified(files.path, files.digest), dataset.metadata.iloc[row].to_dict()
+    patient = dataset.patients.iloc[row].reindex(patients.FACTS, fill_value="")
+    return verified(files.path, files.digest), patient.to_dict()
 
 
 def _verdict(model: Model, answer: Answer, seen: bool) -> None:
     manifest = model.manifest
     st.caption(plain(manifest.name + " · trained on synthetic lesions" * manifest.synthetic))
-    if answer.unfamiliar:
+    if answer.label is None:
         st.warning(
             "This image is unlike the ones that the model learned from, so it gives no verdict.",
             title="Unfamiliar",
@@ -78,7 +81,7 @@ def _verdict(model: Model, answer: Answer, seen: bool) -> None:
         )
         return
     st.subheader(
-        plain(f"{answer.label}: {answer.probabilities[answer.label]:.0%}"),
+        plain(f"{answer.label}: {percent(answer.probabilities[answer.label], 0)}"),
         anchor=False,
         help="A calibrated probability, for images like the training set's and with its share of each class.",
     )
@@ -89,10 +92,10 @@ def _verdict(model: Model, answer: Answer, seen: bool) -> None:
         config={"displayModeBar": False},
         alt="Probability of each class",
     )
-    if manifest.threshold is not None:
-        st.caption(plain(f"It says {manifest.positive} from a probability of {manifest.threshold:.0%}."))
-    elif answer.label != max(answer.probabilities, key=answer.probabilities.__getitem__):
-        st.caption("Its thresholds favour rare classes, so its answer is not the likeliest class.")
+    if answer.probabilities[answer.label] < max(answer.probabilities.values()):
+        st.info(plain(model.rule), title="Why not the likeliest class?", icon=":material/balance:")
+    elif manifest.threshold is not None:
+        st.caption(plain(model.rule))
     if seen:
         st.info("The model trained on this image, so this is no test of it.", icon=":material/school:")
 
@@ -137,12 +140,27 @@ def _explanation(model: Model, picture: Picture, blocks: list[np.ndarray], label
             tinted = gray * (1 - weight) + weight * np.where(evidence[..., None] > 0, _TOWARDS, _AGAINST)
             viewer.picture(tinted.astype(np.uint8), f"Orange speaks for {label}, and blue against it")
     _nearest(model, blocks)
+    _inputs(image, blocks_of(recipe))
+
+
+def _inputs(image: Prepared, blocks: Sequence[Block]) -> None:
+    """Show the channels, the color image, the outline and the codes that the model's blocks read, and no others."""
+    blocks = [block for block in blocks if block.descriptor.describe]
+    if not blocks:
+        return
     st.markdown("**What the model looks at**")
     grid = st.grid(6, min_column_width=120)
-    for name in color.channels_of(recipe.color_space or "lab"):
+    for name in dict.fromkeys(block.channel for block in blocks):
         with grid.container():
-            viewer.channel(image, name)
-    for block in [block for block in blocks_of(recipe) if block.descriptor.bins][:9]:
+            if name:
+                viewer.channel(image, name)
+            else:
+                readers = dict.fromkeys(block.descriptor.title for block in blocks if not block.channel)
+                viewer.picture(image.rgb, f"The image, for {', '.join(readers)}")
+    if any(block.masked for block in blocks):
+        with grid.container():
+            viewer.picture(255 * image.mask, "The lesion's mask", exact=True)
+    for block in [block for block in blocks if block.descriptor.bins][:9]:
         with grid.container():
             viewer.code_map(image, block)
 
@@ -162,7 +180,7 @@ def one(chosen: Sequence[Model]) -> None:
         answer = model.answer(picture, blocks)
         with place:
             _verdict(model, answer, model.trained_on(given[0]))
-        if not answer.unfamiliar:
+        if answer.label is not None:
             explained[model.manifest.name] = model, picture, blocks, answer.label
     with photo:
         image = chosen[0].prepared(picture)
@@ -186,19 +204,19 @@ def many(chosen: Sequence[Model]) -> None:
     if not files:
         st.caption("Drop any number of images to get a table.")
         return
-    key = digest("many", [file.file_id for file in files], [model.manifest for model in chosen], patient)
+    key = digest(
+        "many", [file.file_id for file in files], [(model.manifest, model.identity) for model in chosen], patient
+    )
     tasks = [
         (models.locate(lab(), model.manifest.name), file.name, file.getvalue(), patient)
         for model in chosen
         for file in files
     ]
-    if key not in lab().jobs:
-        jobs.start(
-            key,
-            f"Classify {len(files)} images",
-            lambda job: list(mapper(lab().workers, job, "Classifying", 0.02)(models.classify, tasks)),
-        )
-    if job := jobs.watch(key):
+
+    def work(job: Job) -> list[dict]:
+        return list(mapper(lab().workers, job, "Classifying", 0.02)(models.classify, tasks))
+
+    if job := jobs.result(key, f"Classify {len(files)} images", work):
         table = tables.answers(job.result, [model.manifest.name for model in chosen for _ in files])
         st.dataframe(
             table,

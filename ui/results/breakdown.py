@@ -20,12 +20,7 @@ def _table(rows: list[dict], about: str) -> None:
         for row in rows
     ]
     st.dataframe(pd.DataFrame(shown), hide_index=True, height="content", alt=about)
-    st.caption(
-        plain(
-            f"{about} In percent, with 95% intervals from resampling lesions. A score on which all resamples agree "
-            "has none, and is no surer for that."
-        )
-    )
+    st.caption(plain(f"{about} In percent, with 95% intervals over lesions. A dash is an undefined score."))
 
 
 def by_class(dataset: Dataset, predictions: Predictions) -> None:

@@ -5,16 +5,17 @@ import streamlit as st
 
 from core.learning import statistics
 from core.learning.statistics import Difference
+from core.percent import percent
 from service import comparisons, results
 from ui import shell
 from ui.figures import results as figures
 from ui.results.scope import Board, field_title, value_title, varying
 from ui.server import lab
-from ui.text import percent, plain
+from ui.text import plain
 
 _PAIRED = (
-    "The cells were scored on the same folds, and lesions are resampled for all at once. With several folds, the "
-    "variation between them counts too."
+    "The cells were scored on the same folds, and lesions are resampled for all at once, allowing for one more on "
+    "which they disagree. With several folds, the variation between them counts too."
 )
 _PAIRS_DRAWN = 24
 

@@ -18,23 +18,30 @@ _SHOWN = {"recall": "Sensitivity", "specificity": "Specificity", "precision": "P
 @st.fragment
 def _threshold(
     key: str,
-    start: float,
+    called: np.ndarray,
     scores: np.ndarray,
     positive: np.ndarray,
     groups: np.ndarray,
     sweeps: dict[str, pd.DataFrame],
 ) -> None:
+    """Show the cell's own decisions, `called`, until the user tries a threshold instead."""
     low, high = np.quantile(scores.astype(float), [0.005, 0.995]).tolist()
     high = high if high - low > 1e-6 else low + 1
     left, *places = st.columns([3, 1, 1, 1], vertical_alignment="center")
+    start = min(max(float(np.sort(scores)[-max(called.sum(), 1)]), low), high)
     about = (
         "Images that score at least this are called positive. Moving it here explores the test scores; a model's "
         "threshold is set on the Predict page."
     )
     level = left.slider(
-        "Threshold", low, high, min(max(start, low), high), (high - low) / 200, key=key, help=about, bind="query-params"
+        "Try a threshold", low, high, start, (high - low) / 200, key=key, help=about, bind="query-params"
     )
-    found = Outcomes(positive, scores >= level, groups, 2).of_class(1)
+    if level == start:
+        left.caption("These are the cell's own decisions: the class with the highest score.")
+    else:
+        called = scores >= level
+        left.caption("The cell does not use this threshold. One picked by these test scores flatters itself.")
+    found = Outcomes(positive, called, groups, 2).of_class(1)
     for (name, title), place in zip(_SHOWN.items(), places):
         with place:
             shell.score(title, METRICS[name][1], *found[name])
@@ -63,7 +70,5 @@ def show(board: Board, cell: pd.Series, dataset: Dataset, predictions: Predictio
     positive, groups = dataset.y[predictions.row] == label, dataset.images["group"].to_numpy()[predictions.row]
     shown = {cell["label"]: predictions} | {labels[key]: lab().cells.predictions(key) for key in others}
     sweeps = {name: threshold_sweep(each.scores[:, label], positive) for name, each in shown.items()}
-    # Start where as many images are called positive as the cell itself calls so.
-    scores, called = predictions.scores[:, label], int((predictions.predicted == label).sum())
-    start = float(np.sort(scores)[-max(called, 1)])
-    _threshold(f"threshold.{cell['key'][:6]}.{label}", start, scores, positive, groups, sweeps)
+    key = f"threshold.{cell['key'][:6]}.{label}"
+    _threshold(key, predictions.predicted == label, predictions.scores[:, label], positive, groups, sweeps)

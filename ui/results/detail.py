@@ -64,8 +64,11 @@ def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
 
 
 def show(board: Board) -> None:
-    cell, outline = board.pick(), board.outline
-    dataset, predictions = board.images(cell), lab().cells.predictions(cell["key"])
+    cell = board.pick()
+    outline = board.outline
+    subject = board.subject_of(cell)
+    dataset = subject.dataset
+    predictions = lab().cells.predictions(cell["key"])
     for name, place in zip(METRICS, st.columns([1.3, 1, 1, 1, 1, 1, 1])):
         with place:
             shell.score(*METRICS[name], *cell[[name, f"{name}_low", f"{name}_high"]])
@@ -73,7 +76,7 @@ def show(board: Board) -> None:
         plain(f"{dataset.title} · {outline.title} · positive class {outline.positive}"),
         f"**{outline.shared_groups} lesions shared** between training and test",
         f"{outline.left_out:,} training images left out as copies" * (outline.left_out > 0),
-        results.unknown_lesions(dataset),
+        results.unknown_lesions(subject.scored),
     ]
     st.caption(" · ".join(filter(None, facts)))
     part = shell.part(["Confusion and errors", "By class", "By metadata", "Curves and threshold", "Recipe"])

@@ -6,7 +6,6 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from core.study import studyfile
 from service.export import figures, latex, report, tables
 from ui.results.scope import Board
 from ui.server import lab
@@ -32,31 +31,29 @@ def _offer_table(name: str, make: Callable[[], pd.DataFrame]) -> None:
 
 
 def show(board: Board) -> None:
-    cells, metric, outline = board.listed, board.metric, board.outline
-    top = board.done.iloc[0]
-    source, workspace = board.source(top), lab()
+    """The Export tab."""
+    cells = board.listed
+    metric = board.metric
+    subject = board.subject
+    workspace = lab()
     _offer(
         "Table",
         {
-            "CSV": ("results.csv", lambda: tables.to_csv(tables.scores(cells, source))),
-            "Excel": ("results.xlsx", lambda: tables.to_excel(tables.scores(cells, source))),
-            "LaTeX": ("results.tex", lambda: latex.tables(cells, metric, outline, source)),
+            "CSV": ("results.csv", lambda: tables.to_csv(tables.scores(cells, subject))),
+            "Excel": ("results.xlsx", lambda: tables.to_excel(tables.scores(cells, subject))),
+            "LaTeX": ("results.tex", lambda: latex.tables(cells, metric, subject)),
         },
     )
     for title, draw in {"Leaderboard figure": figures.leaderboard, "Color space figure": figures.color_spaces}.items():
-        drawn = partial(_figure, draw, cells, metric, source.title)
+        drawn = partial(_figure, draw, board.ranking.cells, metric, subject.title)
         _offer(title, {kind.upper(): (f"{draw.__name__}.{kind}", partial(drawn, kind)) for kind in ("svg", "pdf")})
-    used = [board.studies[study].request.study for study in cells["study"].unique()]
-    _offer(
-        "Report",
-        {"HTML": ("report.html", lambda: report.html(cells, metric, outline, source, used, board.ranking.flattery))},
-    )
+    used = [board.studies[study].request for study in cells["study"].unique()]
+    flattery = board.ranking.flattery
+    _offer("Report", {"HTML": ("report.html", lambda: report.html(cells, metric, subject, used, flattery))})
 
     st.divider()
     cell = board.pick()
-    dataset = board.images(cell)
-    _offer(
-        "Its study", {"Study file": ("study.toml", lambda: studyfile.dumps(board.studies[cell["study"]].request.study))}
-    )
+    dataset = board.subject_of(cell).dataset
+    _offer("Its study", {"Study file": ("study.toml", lambda: report.study_file(board.studies[cell["study"]].request))})
     _offer_table("predictions", lambda: tables.predictions(workspace.cells.predictions(cell["key"]), dataset))
     _offer_table("features", lambda: tables.features(workspace, dataset, cell["recipe"]))

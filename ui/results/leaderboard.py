@@ -1,10 +1,14 @@
 """The live leaderboard and heatmap."""
 
+from functools import partial
+
 import msgspec
 import pandas as pd
 import streamlit as st
 
+from core.datasets.dataset import Dataset
 from core.learning.metrics import METRICS
+from core.percent import percent, points, rounded
 from core.study.spec import Recipe
 from service import results, studies
 from store.studies import StudyRow
@@ -13,7 +17,7 @@ from ui.figures import results as figures
 from ui.results import what_if
 from ui.results.scope import Board, View
 from ui.server import lab
-from ui.text import percent, plain
+from ui.text import plain
 
 
 def _state(row: StudyRow) -> None:
@@ -25,55 +29,62 @@ def _state(row: StudyRow) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(plain(f"{row.name}: {row.state} after {row.ended} of {row.cells} cells. {row.error}"))
             if st.button("Resume", icon=":material/play_arrow:", key=f"resume {row.id}"):
-                studies.resume(lab(), row, jobs.who())
-                st.rerun()
+                with shell.errors():
+                    studies.resume(lab(), row, jobs.who())
+                    st.rerun()
+
+
+def _columns(board: Board) -> pd.DataFrame:
+    """Scores are rounded here, as in every export, and not by the browser."""
+    cells = board.listed
+    metric = board.metric
+    intervals = cells[f"{metric}_low"].map(percent) + " – " + cells[f"{metric}_high"].map(percent)
+    shown = pd.DataFrame({"Cell": cells["label"]})
+    if board.order == "seconds":
+        shown["Seconds"] = cells["seconds"].round(2)
+    shown[metric] = cells[metric].map(rounded)
+    shown["95% interval"] = intervals.where(cells[metric].notna(), "").mask(cells["error"] != "", "Failed")
+    if board.subject.external:
+        shown["Internal"] = cells[f"internal_{metric}"].map(rounded)
+    else:
+        shown["Against the top"] = cells["verdict"]
+    for name in ("balanced_accuracy", "accuracy", "auc"):
+        shown[name] = cells[name].map(rounded)
+    if cells["paper"].notna().any():
+        shown.insert(shown.columns.get_loc("accuracy") + 1, "Paper", cells["paper"].map(rounded))
+    return shown
 
 
 def _table(board: Board) -> None:
-    cells, metric = board.listed, board.metric
-    others = [name for name in ("balanced_accuracy", "accuracy", "auc") if name != metric]
-    shown = pd.DataFrame(
-        {
-            "Cell": cells["label"],
-            metric: 100 * cells[metric],
-            "95% interval": (cells[f"{metric}_low"].map(percent) + " – " + cells[f"{metric}_high"].map(percent)).where(
-                cells[metric].notna(), "Failed"
-            ),
-            "Against the top": cells["verdict"],
-            **{name: 100 * cells[name] for name in others},
-        }
-    )
-    if cells["paper"].notna().any():
-        shown.insert(shown.columns.tolist().index("accuracy") + 1, "Paper", 100 * cells["paper"])
-    if board.order == "seconds":
-        shown.insert(1, "Seconds", cells["seconds"].round(2))
-    number = st.column_config.NumberColumn
-    config = {name: number(METRICS[name][0], help=METRICS[name][1], format="%.1f%%") for name in others} | {
-        metric: st.column_config.ProgressColumn(
-            METRICS[metric][0], help=METRICS[metric][1], format="%.1f%%", min_value=0, max_value=100
-        ),
-        "Paper": number("Paper's accuracy", help="As printed, on the paper's own data.", format="%.1f%%"),
+    number = partial(st.column_config.NumberColumn, format="%.1f%%")
+    title, about = METRICS[board.metric]
+    config = {name: number(title, help=about) for name, (title, about) in METRICS.items()} | {
+        board.metric: st.column_config.ProgressColumn(title, help=about, format="%.1f%%", min_value=0, max_value=100),
+        "Paper": number("Paper's accuracy", help="As printed, on the paper's own data."),
+        "Internal": number("On its own dataset", help="The same recipe's score in the study's own folds."),
         "95% interval": st.column_config.TextColumn(
-            help="From resampling lesions. It covers the choice of test lesions, for the models as fitted."
+            help="It covers the choice of test lesions, for the models as fitted."
         ),
         "Against the top": st.column_config.TextColumn(help="A paired test, corrected for the number of comparisons."),
     }
-
-    key = f"leaderboard {metric} {board.order}"  # a tick stays at its row number, so it must go when the rows move
+    keys = board.listed["key"].tolist()
+    ticked = [row for row, key in enumerate(keys) if key == st.query_params.get("cell")]
+    widget = f"leaderboard {board.metric} {board.order} {ticked}"  # a tick stays at its row, and must follow its cell
 
     def select() -> None:
-        for row in st.session_state[key].selection.rows[:1]:
-            st.query_params["cell"] = cells["key"].iloc[row]
+        st.query_params.pop("cell", None)
+        for row in st.session_state[widget].selection.rows:
+            st.query_params["cell"] = keys[row]
 
-    height = min(38 + 35 * len(shown), 390)
     st.dataframe(
-        shown,
+        _columns(board),
         hide_index=True,
         column_config=config,
-        height=height,
-        key=key,
+        height=min(38 + 35 * len(keys), 390),
+        key=widget,
         on_select=select,
         selection_mode="single-row",
+        selection_default={"selection": {"rows": ticked}},
         placeholder="",
         alt="The cells and their scores",
     )
@@ -84,38 +95,46 @@ def _next_steps(board: Board) -> None:
     cell = board.done.loc[key if key in board.done.index else board.done.index[0]]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(cell['label'])}**", width="content", help="Tick another row to act on it.")
-        if st.button("Open", icon=":material/open_in_full:"):
+        if st.button("Open", icon=":material/open_in_full:", key=f"open {cell['key']}"):
             shell.go(None, cell=cell["key"], tab="Cell")
         what_if.shortcuts(board, cell)
         if st.button(
             "Make a model",
             icon=":material/smart_toy:",
+            key=f"make {cell['key']}",
             help="Fit this recipe on the training images, for the Predict page.",
         ):
-            actions.make_model(board.source(cell), cell["recipe"], cell["label"])
+            actions.make_model(board.subject_of(cell), cell["recipe"], cell["label"])
 
 
-def _summary(board: Board, title: str) -> None:
-    outline, cells = board.outline, board.ranking.cells
+def _verdict(board: Board) -> str:
+    if board.subject.external:
+        return results.NO_WINNER
+    tied = (board.ranking.cells["verdict"] == "Cannot be told apart").sum()
+    standing = "The top cell is better than every other."
+    if tied:
+        standing = f"{tied} of the other {len(board.done) - 1} cells cannot be told apart from the top one."
+    flattery = points(board.ranking.flattery)
+    return f"{standing} As the best of {len(board.done)}, its score flatters it by about **{flattery} points**."
+
+
+def _summary(board: Board, dataset: Dataset) -> None:
+    outline = board.outline
     facts = [
-        title,
+        dataset.title,
         outline.title,
         f"{outline.tested:,} test images in {outline.groups:,} groups",
         f"positive class {outline.positive}",
         f"always naming the largest class: {percent(outline.baseline)} accuracy, {percent(outline.chance)} balanced",
     ]
-    st.caption(plain(" ".join([" · ".join(facts) + ".", *outline.notes])))
+    st.caption(plain(" ".join([" · ".join(facts) + ".", *board.subject.notes])))
+    if any(
+        board.source(cell).content != dataset.content for _, cell in board.done.drop_duplicates("version").iterrows()
+    ):
+        text = f"{dataset.title} has changed since these cells ran. “Run again”, under Studies, takes it as it is now."
+        st.info(plain(text), icon=":material/history:")
     if len(board.done) > 1:
-        tied = (cells["verdict"] == "Cannot be told apart").sum()
-        st.markdown(
-            f"{tied or 'None'} of the other {len(board.done) - 1} cells cannot be told apart from the top one. "
-            * bool(tied)
-            + "The top cell is better than every other. " * (not tied)
-            + (
-                f"As the best of {len(board.done)}, its score flatters it by about "
-                f"**{100 * board.ranking.flattery:.1f} points**."
-            )
-        )
+        st.markdown(_verdict(board))
 
 
 def _search_log(row: StudyRow) -> None:
@@ -143,7 +162,7 @@ def _body(view: View, live: bool) -> None:
             "Each cell appears here as it ends." if live else "No cell to show. Resume the study, or clear the filters."
         )
         return
-    _summary(board, lab().datasets.get(view.dataset).title)
+    _summary(board, lab().datasets.get(view.dataset))
     if len(active) == 1 and active[0].note:
         st.caption(f":material/sticky_note_2: {plain(active[0].note)}")
     _table(board)
@@ -160,7 +179,7 @@ def _body(view: View, live: bool) -> None:
             key="heatmap",
             alt="The best score of each color space and descriptor",
         )
-        st.caption("The best cell of each color space and descriptor.")
+        st.caption(f"The best cell of each color space and descriptor{board.judged_by}.")
     if len(active) == 1:
         _search_log(active[0])
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from core.percent import percent
 from core.study.jobs import duration
 from core.study.leakage import PROTOCOLS
 from service import leakage
@@ -9,7 +10,7 @@ from ui import jobs, shell
 from ui.figures import results as figures
 from ui.results.scope import Board
 from ui.server import lab
-from ui.text import percent, plain
+from ui.text import plain
 
 
 def _found(audit: leakage.Audit, published: float) -> None:
@@ -33,16 +34,25 @@ def show(board: Board) -> None:
     with shell.errors():
         with st.container(horizontal=True, vertical_alignment="bottom"):
             cell = board.pick()
-            audit = leakage.Audit(lab(), board.source(cell), cell["recipe"])
+            subject = board.subject_of(cell)
+            audit = leakage.Audit(lab(), subject.learned_from, cell["recipe"])
             pending, refused = audit.remaining()
             seconds = sum(cost.seconds for cost in pending.values()) / lab().runner.workers.width
             label, running = (
                 f"Run the audit · about {duration(seconds)}",
                 bool(lab().running(key := f"audit {audit.cell}")),
             )
-            if pending and st.button(label, type="primary", icon=":material/policy:", disabled=running):
+            if pending and st.button(label, type="primary", icon=":material/policy:", key=key, disabled=running):
                 jobs.start(key, f"Leakage audit of {cell['title']}", audit.run)
                 st.rerun()
+        if subject.external:
+            classes = ", ".join(subject.learned_from.classes)
+            st.caption(
+                plain(
+                    f"These leaks arise in splitting one dataset. So the audit splits {subject.dataset.title}, with "
+                    f"this cell's classes ({classes}), and leaves {subject.external.dataset} aside."
+                )
+            )
         if refused:
             st.warning(plain(refused), icon=":material/warning:")
         jobs.watch(key, lambda: _found(audit, float(cell["paper"])))

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from service import studies
 from store.studies import StudyRow
-from ui import jobs, shell
+from ui import actions, shell
 from ui.results.scope import View
 from ui.server import lab
 from ui.text import plain
@@ -27,10 +26,9 @@ def _card(row: StudyRow) -> None:
             if st.form_submit_button("Clone", icon=":material/content_copy:", help="Open it on the Experiment page."):
                 st.session_state.cloned = row.request
                 shell.go("experiment")
-            if st.form_submit_button(
-                "Run again", icon=":material/replay:", help="Computes only missing and failed cells."
-            ):
-                shell.go(None, study=studies.resume(lab(), row, jobs.who()).key, tab="Leaderboard")
+            about = "On the dataset as it is now. Only missing and failed cells are computed."
+            if st.form_submit_button("Run again", icon=":material/replay:", help=about):
+                actions.submit(row.request.dataset, row.request.study, row.request.external, row.request.variant)
             if st.form_submit_button("Move to trash", icon=":material/delete:"):
                 if job := lab().running(row.id):
                     job.cancel()
@@ -40,9 +38,12 @@ def _card(row: StudyRow) -> None:
 
 def show(view: View) -> None:
     active, trashed = view.active, [row for row in view.studies.values() if row.trashed]
+    waiting = st.container()
     page = st.pagination(-(-len(active) // 8)) if len(active) > 8 else 1
     for row in active[8 * page - 8 : 8 * page]:
         _card(row)
+    with waiting:
+        actions.await_study()
     if not active:
         st.page_link("pages/experiment.py", label="Set up an experiment", icon=":material/arrow_forward:")
     if trashed:

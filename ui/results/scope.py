@@ -12,13 +12,15 @@ from core.datasets.dataset import Dataset
 from core.imaging import color
 from core.learning.classifiers import CLASSIFIERS
 from core.learning.metrics import METRICS
+from core.percent import percent
 from core.study.plan import Outline
-from service import results, studies
+from service import results, studies, subjects
 from service.results import Ranking
+from service.subjects import Subject
 from store.studies import StudyRow
-from ui import shell
+from ui import notices, shell
 from ui.server import lab
-from ui.text import percent
+from ui.text import plain
 
 ALL = "all"
 _FILTER = "where."
@@ -42,10 +44,15 @@ class Board:
     """Ranked cells that share their rows and folds."""
 
     ranking: Ranking
-    outline: Outline
+    subject: Subject  # of the latest study that has these folds
     metric: str
     studies: dict[str, StudyRow]
     order: str = ""
+
+    @property
+    def outline(self) -> Outline:
+        """The rows and folds that the cells share."""
+        return self.subject.outline
 
     @cached_property
     def done(self) -> pd.DataFrame:
@@ -56,6 +63,11 @@ class Board:
     def listed(self) -> pd.DataFrame:
         """The cells in the order that tables show them."""
         return results.ordered(self.ranking.cells, self.order) if self.order else self.ranking.cells
+
+    @property
+    def judged_by(self) -> str:
+        """What follows "the best cell" in a caption."""
+        return ", by its score on its own dataset" if self.subject.external else ""
 
     @property
     def baseline(self) -> float | None:
@@ -73,9 +85,9 @@ class Board:
         shell.pin(folds=self.outline.key, **{param: key})
         return self.done.loc[key]
 
-    def images(self, cell: pd.Series) -> Dataset:
-        """The rows that a cell's predictions refer to."""
-        return lab().datasets.get(self.studies[cell["study"]].request.dataset, cell["version"])
+    def subject_of(self, cell: pd.Series) -> Subject:
+        """What one cell was trained and tested on."""
+        return subjects.subject_of(lab(), self.studies[cell["study"]], cell, self.outline)
 
     def source(self, cell: pd.Series) -> Dataset:
         """The dataset that a cell's study was asked on."""
@@ -121,8 +133,19 @@ def _board(view: View, revision: int) -> Board | None:
         cells = cells[cells[field].astype(str).isin(values)]
     if cells.empty:
         return None
-    outline = lab().cells.outlines([plan])[plan]
-    return Board(results.rank(lab(), cells, outline, view.metric), outline, view.metric, view.studies)
+    rows = view.studies
+    outline = _outline(cells, rows)
+    subject = subjects.subject_of(lab(), rows[cells["study"].iloc[0]], cells.iloc[0], outline)
+    latest = cells.drop_duplicates("recipe")  # after a mask or an age is corrected, a recipe has two cells here
+    return Board(results.rank(lab(), latest, outline, view.metric), subject, view.metric, rows)
+
+
+def _outline(cells: pd.DataFrame, rows: dict[str, StudyRow]) -> Outline:
+    """Describe the plan that some cells share."""
+    first = cells.iloc[0]
+    return subjects.outline_of(
+        lab(), [rows[study] for study in cells["study"].unique()], first["plan"], first["external"]
+    )
 
 
 def varying(cells: pd.DataFrame) -> dict[str, list[str]]:
@@ -150,9 +173,50 @@ def _filters(fields: dict[str, list[str]]) -> tuple[tuple[str, tuple[str, ...]],
     return tuple((field, values) for field, values in chosen.items() if values)
 
 
+def _stop_at_trashed_study(rows: dict[str, StudyRow]) -> None:
+    """A link never shows another study than its own without a word."""
+    wanted = st.query_params.get("study", ALL)
+    if wanted == ALL:
+        return
+    if wanted not in rows:
+        st.warning(
+            "The study of this link is not among this dataset's. All of them are shown.", icon=":material/link_off:"
+        )
+    elif rows[wanted].trashed:
+        st.warning(plain(f"The study '{rows[wanted].name}' is in the trash."), icon=":material/delete:")
+        with st.container(horizontal=True):
+            restore = notices.action(lab().studies.trash, wanted, False)
+            st.button("Restore it", type="primary", key=f"restore linked {wanted}", on_click=restore)
+            st.button("Show all studies", on_click=shell.forget_results)
+        st.stop()
+
+
+def warn_of_lost_cell(cells: pd.DataFrame) -> None:
+    """Say so if the cell that a link names is in no study outside the trash."""
+    wanted = st.query_params.get("cell")
+    if wanted and not (cells["key"] == wanted).any():
+        st.warning(
+            "The cell of this link is in the trash or in another dataset, so another is shown.",
+            icon=":material/link_off:",
+        )
+
+
+def _choose_plan(cells: pd.DataFrame, rows: dict[str, StudyRow]) -> str:
+    titles = {}
+    for key, own in cells.groupby("plan", sort=False):
+        outline = _outline(own, rows)
+        titles[key] = f"{outline.title} · {outline.tested:,} test images · {key[:4]}"
+    about = "Only cells on the same images, labels and folds are ranked together."
+    return shell.url_choice("Folds", titles, "folds", about, 230)
+
+
 def choose() -> View:
+    """Draw the controls above the tabs, and return what they select."""
     name = st.session_state.dataset
-    rows = [row for row in lab().studies.list(name) if not row.trashed]
+    every = {row.id: row for row in lab().studies.list(name)}
+    _stop_at_trashed_study(every)
+    warn_of_lost_cell(results.table(lab(), name))
+    rows = [row for row in every.values() if not row.trashed]
     if not rows:
         return View(name, ALL, "", "balanced_accuracy")
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -162,16 +226,10 @@ def choose() -> View:
             "study",
             width=240,
         )
-        cells, plan = View(name, study, "", "").cells(), ""
+        cells = View(name, study, "", "").cells()
+        plan = ""
         if cells["plan"].nunique() > 1:
-            outlines = lab().cells.outlines(cells["plan"].unique().tolist())
-            titles = {
-                key: f"{outlines[key].title} · {outlines[key].images:,} images · {key[:4]}"
-                for key in cells["plan"].unique()
-            }
-            plan = shell.url_choice(
-                "Folds", titles, "folds", "Only cells on the same images, labels and folds are ranked together.", 230
-            )
+            plan = _choose_plan(cells, {row.id: row for row in lab().studies.list(name)})
             cells = cells[cells["plan"] == plan]
         about = "\n".join(f"- **{title}**: {text}" for title, text in METRICS.values())
         metric = shell.url_choice("Metric", {key: title for key, (title, _) in METRICS.items()}, "metric", about, 175)

@@ -47,6 +47,7 @@ def shortcuts(board: Board, cell: pd.Series) -> None:
     if st.button(
         "Sweep color spaces",
         icon=":material/palette:",
+        key=f"sweep {cell['key']}",
         disabled=not cell["color_space"],
         help="This recipe in every color space.",
     ):
@@ -62,6 +63,7 @@ def shortcuts(board: Board, cell: pd.Series) -> None:
     if st.button(
         "Try the best hybrid",
         icon=":material/join:",
+        key=f"hybrid {cell['key']}",
         disabled=cell["descriptor"] in ("+".join(parts), "pixels"),
         help=about,
     ):
@@ -91,7 +93,7 @@ def show(board: Board) -> None:
             value = st.selectbox(
                 "To", [value for value in options if value != now], format_func=options.__getitem__, width=224
             )
-            if st.button("See the difference", type="primary"):
+            if st.button("See the difference", type="primary", key=f"difference {cell['key']}"):
                 _ask(board, cell, f"{label} {options[value]}", **{key: value})
     if not (asked := st.query_params.get("against")):
         st.caption("Only what is missing is computed, on the same folds.")

@@ -8,7 +8,7 @@ from typing import Any
 from core.errors import UserError
 
 _ADDRESS_OR_DOMAIN = re.compile(r"([^@\s*,]*@)?[\w-]+(\.[\w-]+)*")
-_EXAMPLE = 'allowed = ["ada@example.org", "lab.example.org"]'
+_EXAMPLE = 'allowed = ["guest@example.org", "lab.example.org"]'
 # `str.lower` also turns some other letters, such as the Kelvin sign, into ASCII ones.
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 

@@ -1,4 +1,4 @@
-"""Datasets made from others: with a user's corrections, as a view, or joined with an external test set."""
+"""A training set joined with an external test set."""
 
 import msgspec
 import numpy as np
@@ -6,42 +6,11 @@ import pandas as pd
 
 from core.datasets.dataset import Dataset, Record, build
 from core.datasets.duplicates import find_copies
-from core.datasets.probe import probe_mask
-from core.datasets.vocabulary import diagnosis_of, malignancy_of, words
+from core.datasets.vocabulary import diagnosis_of, malignancy_of, one_spelling, spelled_as, words
 from core.errors import UserError
 
 _ARCHIVE_IMAGE = r"(?i)(ISIC_\d{7})"
 _ARCHIVE_ID = r"(ham|il|ip|bcn|msk\d)_\d+"  # ids that mean the same in every dataset, unlike a lab's "17"
-
-
-def edited(record: Record, scanned: pd.DataFrame) -> Dataset:
-    images = scanned.copy()
-    for digest, edit in record.edits.items():
-        rows = images["digest"] == digest
-        if edit.label is not None:
-            images.loc[rows, "label"] = edit.label
-        for column, value in (probe_mask(edit.mask) if edit.mask else {}).items():
-            images.loc[rows, column] = value
-    images = images[~images["digest"].isin([digest for digest, edit in record.edits.items() if edit.excluded])]
-    if images.empty:
-        raise UserError("That would exclude every image.")
-    return build(record, images)
-
-
-def viewed(record: Record, parent: Dataset) -> Dataset:
-    view = record.view
-    assert view is not None
-    images = parent.images.assign(label=parent.images["label"].map(view.classes)).dropna(subset="label")
-    counts = images["label"].value_counts()
-    if len(counts) < 2:
-        raise UserError("A view needs at least two classes.")
-    if view.per_class:
-        if counts.min() < view.per_class:
-            raise UserError(f"The class '{counts.idxmin()}' has {counts.min()} images, fewer than {view.per_class}.")
-        images = images.groupby("label").sample(view.per_class, random_state=view.seed)
-    return build(
-        msgspec.structs.replace(record, synthetic=parent.record.synthetic, credit=parent.record.credit), images
-    )
 
 
 class External(msgspec.Struct, frozen=True):
@@ -50,6 +19,21 @@ class External(msgspec.Struct, frozen=True):
     dataset: str
     train: dict[str, str]
     test: dict[str, str]
+
+    def respelled(self) -> "External":
+        """Make shared names that differ only in case or spacing one name."""
+        spelling = one_spelling(self.train.values())
+        train = {label: spelling[name] for label, name in self.train.items()}
+        test = {label: spelled_as(name, train.values()) for label, name in self.test.items()}
+        return External(self.dataset, train, test)
+
+    def in_words(self) -> str:
+        """State the mapping of both sides."""
+        train, test = (
+            ", ".join(label if label == name else f"{label} → {name}" for label, name in side.items())
+            for side in (self.train, self.test)
+        )
+        return f"Training classes: {train}. Classes of {self.dataset}: {test}."
 
 
 def suggest_external(train: Dataset, test: Dataset) -> External:

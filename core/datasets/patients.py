@@ -1,0 +1,99 @@
+"""The patient's age and sex and the lesion's body site, in one form whatever a table calls them.
+
+Every value is text, as in all metadata. A blank, a placeholder or a value that cannot be read is missing: "".
+"""
+
+import re
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from core.datasets.vocabulary import NO_VALUE, PATIENT_COLUMNS, tidy, words
+from core.errors import UserError
+
+FACTS = ["age", "sex", "site"]
+SEXES = {"female": ("f", "female", "woman"), "male": ("m", "male", "man")}
+SITES = {
+    "head/neck": r"head|neck|face|scalp|\b(ear|nose|lip|cheek)s?\b",
+    "torso": r"torso|trunk|back|chest|abdomen",
+    "upper extremity": r"upper (extremit|limb)|arms?\b|shoulder",
+    "lower extremity": r"lower (extremit|limb)|\bleg|thigh",
+    "hands/feet": r"palm|sole|hand|foot|feet|\bacral",
+    "oral/genital": r"\boral|genital",
+}
+_AGE = re.compile(r"(\d{1,3}(?:[.,]\d+)?) ?\+? ?(?:y|yrs?|years?(?: old)?)?", re.IGNORECASE)
+_OLDEST = 120
+
+
+def _age(text: str) -> str:
+    found = _AGE.fullmatch(tidy(text))
+    years = float(found[1].replace(",", ".")) if found else 0
+    return f"{years:g}" if 0 < years <= _OLDEST else ""  # tables write 0 where the age is unknown
+
+
+def _sex(text: str) -> str:
+    return next((sex for sex, spellings in SEXES.items() if words(text) in spellings), "")
+
+
+def _site(text: str) -> str:
+    sites = [site for site, pattern in SITES.items() if re.search(pattern, words(text))]
+    if len(sites) > 1 and "torso" in sites:  # the back of a hand is not the back
+        sites.remove("torso")
+    return sites[0] if sites else ""
+
+
+_READERS: dict[str, Callable[[str], str]] = {"age": _age, "sex": _sex, "site": _site}
+
+
+def _read_columns(metadata: pd.DataFrame, fact: str) -> dict[str, pd.Series]:
+    """Read each column that is named for a fact. One with no readable value, such as a site of clinics, is not it."""
+    found = {}
+    for name, column in metadata.items():
+        if words(name) in PATIENT_COLUMNS[fact]:
+            values = column.map({text: _READERS[fact](text) for text in column.unique()})
+            if (values != "").any():
+                found[name] = values
+    return found
+
+
+def facts(metadata: pd.DataFrame) -> pd.DataFrame:
+    """Return those of `age`, `sex` and `site` that the metadata has. Of several columns, each row takes the first."""
+    known = pd.DataFrame(index=metadata.index)
+    for fact in _READERS:
+        for values in _read_columns(metadata, fact).values():
+            known[fact] = known[fact].where(known[fact] != "", values) if fact in known else values
+    return known
+
+
+def of_one(patient: Mapping[str, str]) -> pd.DataFrame:
+    """Return the `facts` of one patient, given by those names. Any of them may be missing."""
+    return pd.DataFrame([{fact: read(patient[fact]) for fact, read in _READERS.items() if fact in patient}])
+
+
+def canonical(metadata: pd.DataFrame) -> pd.DataFrame:
+    """Put `facts` in the place of the columns that they come from. A finer site, such as the scalp, also stays."""
+    known = facts(metadata)
+    replaced = [*_read_columns(metadata, "age"), *_read_columns(metadata, "sex")]
+    replaced += [name for name in _read_columns(metadata, "site") if metadata[name].equals(known["site"])]
+    others = metadata.drop(columns=replaced).rename(columns={fact: f"{fact} as given" for fact in known})
+    return others.join(known)
+
+
+def missing(known: pd.DataFrame) -> dict[str, int]:
+    """Count the rows of `facts` that lack each one."""
+    return {fact: int((known[fact] == "").sum()) for fact in known}
+
+
+def in_words(counts: Mapping[str, int]) -> str:
+    """Word the counts of `missing`, such as "3 have no age, 1 has no site"."""
+    return ", ".join(
+        f"{count:,} {'has' if count == 1 else 'have'} no {fact}" for fact, count in counts.items() if count
+    )
+
+
+def check_typed(patient: Mapping[str, str]) -> None:
+    """Refuse a value that a user has typed and that would otherwise count as missing."""
+    expected = {"age": f"a number of years up to {_OLDEST}", "sex": " or ".join(SEXES), "site": ", ".join(SITES)}
+    for fact, text in patient.items():
+        if not _READERS[fact](text) and words(text) not in (*NO_VALUE, "0"):
+            raise UserError(f"The {fact} '{text}' cannot be read. Give {expected[fact]}, or leave it out.")

@@ -1,0 +1,43 @@
+"""Noticing, without reading any file, that something in a dataset's source has changed."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from core.datasets.dataset import Source
+from core.datasets.files import TABLE_EXTENSIONS, walk
+from core.imaging.decode import EXTENSIONS
+from core.keys import digest
+
+_WATCHED = tuple(f".{extension}" for extension in (*EXTENSIONS, *TABLE_EXTENSIONS))
+
+
+class Survey(NamedTuple):
+    """The state of a source's images, masks and tables.
+
+    A file's status-change time moves with every write, also one that keeps its size and modification time.
+    """
+
+    fingerprint: str
+    change_times: dict[str, int]
+
+    @property
+    def latest_change(self) -> int:
+        """The time of the last change, by the file system's own clock."""
+        return max(self.change_times.values(), default=0)
+
+
+def survey(root: Path, source: Source) -> Survey:
+    """Look at every file that a scan of `root` could read."""
+    files = walk(root) + (walk(Path(source.masks)) if source.masks else [])
+    paths = [file.path for file in files if file.path.isprintable() and file.filename.casefold().endswith(_WATCHED)]
+    if source.labels:
+        paths.append(source.labels)
+    states = {}
+    for path in paths:
+        try:
+            status = os.stat(path)  # noqa: PTH116 - three times faster than Path.stat, and runs before every study
+        except OSError:  # a broken link, or a file that has just gone
+            continue
+        states[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return Survey(digest(states), {path: changed for path, (_, _, changed) in states.items()})

@@ -1,0 +1,35 @@
+"""Views: a dataset with its classes merged or dropped, or a balanced sample of it."""
+
+import pandas as pd
+from msgspec.structs import replace
+
+from core.datasets.dataset import Dataset, Record, View, build
+from core.errors import UserError
+
+
+def _sample(images: pd.DataFrame, view: View) -> tuple[pd.DataFrame, list[str]]:
+    """Return the sample, and all files drawn so far. Those stay in it, and only a shortfall is drawn anew."""
+    counts = images["label"].value_counts()
+    if counts.min() < view.per_class:
+        raise UserError(f"The class '{counts.idxmin()}' has {counts.min()} images, fewer than {view.per_class}.")
+    candidates = images.groupby("label").sample(view.per_class, random_state=view.seed)
+    order = pd.Index([*view.drawn, *candidates["name"]]).unique()
+    places = order.get_indexer(images["name"])
+    in_order = images[places >= 0].iloc[places[places >= 0].argsort()]
+    sample = in_order.groupby("label").head(view.per_class)
+    return sample, list(dict.fromkeys([*view.drawn, *sample["name"]]))
+
+
+def viewed(record: Record, parent: Dataset) -> Dataset:
+    """Derive the view that a record describes from its parent."""
+    view = record.view
+    assert view is not None
+    images = parent.images.assign(label=parent.images["label"].map(view.classes)).dropna(subset="label")
+    if images["label"].nunique() < 2:
+        raise UserError("A view needs at least two classes.")
+    if view.per_class:
+        images, drawn = _sample(images, view)
+        view = replace(view, drawn=drawn)
+    origin = parent.record
+    record = replace(record, view=view, synthetic=origin.synthetic, credit=origin.credit, skipped=origin.skipped)
+    return build(record, images)

@@ -1,0 +1,76 @@
+"""The plans of a study, with the notes that a reader of its results needs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from core.datasets import patients
+from core.datasets.dataset import Dataset
+from core.datasets.external import External, joined
+from core.datasets.kinship import sign_of_one_collection
+from core.imaging.decode import EXTENSIONS
+from core.study.blocks import blocks_of
+from core.study.plan import SMALL_CLASS, Plan, make_plan
+from core.study.spec import Protocol, Recipe, Study
+from service import versions
+from service.lab import Lab
+
+
+def _unused_files(dataset: Dataset) -> list[str]:
+    skipped = [each for each in dataset.record.skipped if each.file.casefold().endswith(EXTENSIONS)]
+    if not skipped:
+        return []
+    return [
+        f"{len(skipped):,} image files of {dataset.record.name} are left out, such as {skipped[0].file}, because "
+        f"{skipped[0].reason}."
+    ]
+
+
+def _missing_facts(dataset: Dataset, recipes: Sequence[Recipe]) -> list[str]:
+    if all(block.descriptor.describe for recipe in recipes for block in blocks_of(recipe)):
+        return []
+    counts = patients.missing(dataset.patients.reindex(columns=patients.FACTS, fill_value=""))
+    if not any(counts.values()):
+        return []
+    return [
+        f"Of the {len(dataset.images):,} images of {dataset.record.name}, {patients.in_words(counts)}. The clinical "
+        "block takes the training rows' mean instead."
+    ]
+
+
+def _with_notes(plan: Plan, sources: Sequence[Dataset], study: Study) -> Plan:
+    recipes = study.recipes()
+    notes = list(plan.outline.notes)
+    fewest = min(np.bincount(plan.dataset.y[train]).min() for train, _ in plan.folds)
+    if fewest < SMALL_CLASS and any(recipe.learning.balance == "smote" for recipe in recipes):
+        notes.append("Cells with SMOTE use fewer neighbours for so small a class.")
+    for dataset in sources:
+        notes += _unused_files(dataset) + _missing_facts(dataset, recipes)
+    return Plan(plan.dataset, plan.folds, plan.repeats, replace(plan.outline, notes=notes))
+
+
+def internal(dataset: Dataset, study: Study) -> Plan:
+    """Split a dataset as a study asks."""
+    return _with_notes(make_plan(dataset, study.protocol, study.learning.seed), [dataset], study)
+
+
+def external(lab: Lab, dataset: Dataset, other: Dataset, mapping: External, study: Study) -> Plan:
+    """Train on all of a dataset, and test on another."""
+    both, shared = joined(dataset, other, mapping)
+    plan = make_plan(both, Protocol(split="given"), study.learning.seed)
+    notes = [f"{shared:,} images that the two datasets share are left out of the score."]
+    for data, classes in ((dataset, mapping.train), (other, mapping.test)):
+        if unmapped := int((~data.images["label"].isin(list(classes))).sum()):
+            notes.append(f"{unmapped:,} images of {data.record.name} are of unmapped classes and are left out.")
+    sign = sign_of_one_collection(dataset, other, shared)
+    if versions.origin(lab, dataset.record.name).record.name == versions.origin(lab, other.record.name).record.name:
+        sign = "they are parts of one dataset"
+    if sign:
+        notes.append(
+            f"{dataset.record.name} and {other.record.name} look like one collection, as {sign}. If so, this is no "
+            "test at another clinic."
+        )
+    title = f"External test on {other.title}"
+    outline = replace(plan.outline, title=title, shared_images=shared, notes=notes + plan.outline.notes)
+    return _with_notes(Plan(both, plan.folds, plan.repeats, outline), [dataset, other], study)

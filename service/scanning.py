@@ -1,0 +1,123 @@
+"""Reading a dataset's source into the workspace. Source files are only ever read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from msgspec.structs import replace
+
+from core.datasets import corrections
+from core.datasets.dataset import Dataset, Record, Source, build
+from core.datasets.files import confine
+from core.datasets.probe import check_files
+from core.datasets.scan import Found, scan
+from core.datasets.survey import Survey, survey
+from core.datasets.unpack import as_folder
+from core.errors import UserError
+from core.study.jobs import Job
+from core.study.workers import mapper
+from service import versions
+from service.lab import Lab
+
+Allowed = Sequence[Path] | None  # the folders that may be read; None allows all
+
+
+class Reading(NamedTuple):
+    """A source as it was read at one moment."""
+
+    source: Source
+    state: Survey
+    found: Found  # its images are complete, and its lists include what checking the files gave
+
+
+def paths_of(source: Source) -> list[Path]:
+    """List the folders and files that a source names."""
+    return [Path(path) for path in (source.path, source.labels, source.masks) if path]
+
+
+def _unpacked_before(lab: Lab, record: Record) -> Path | None:
+    """Return the workspace folder that holds a dataset's images, if one does."""
+    first = lab.datasets.images(record.scanned).iloc[0]
+    folder = Path(first["path"]).parents[first["name"].count("/")]
+    return folder if folder.is_relative_to(lab.imports) else None
+
+
+def folder_of(lab: Lab, job: Job, source: Source, record: Record | None = None) -> Path:
+    """Return the folder to scan. A dataset outlives the archive that it was unpacked from."""
+    path = Path(source.path)
+    unpacked = None
+    may_have_changed = path.exists() and not path.is_relative_to(lab.imports)
+    if record and record.source and record.source.path == source.path and not may_have_changed:
+        unpacked = _unpacked_before(lab, record)
+    for needed in [unpacked or path, *paths_of(source)[1:]]:
+        if not needed.exists():
+            remedy = f" If it has moved, point {record.name} to it (Manage, or `lesionlab rescan`)." if record else ""
+            raise UserError(f"{needed} does not exist.{remedy}")
+    return unpacked or as_folder(path, lab.imports, job.stage("Unpacking"))
+
+
+def _confined_folder(lab: Lab, job: Job, source: Source, allowed: Allowed, record: Record | None) -> Path:
+    for path in paths_of(source):
+        confine(path, allowed)
+    return folder_of(lab, job, source, record)
+
+
+def _scan(job: Job, root: Path, source: Source, allowed: Allowed) -> Found:
+    job.text = "Reading folders and tables"
+    return scan(root, source, None if allowed is None else [*allowed, root.resolve()])
+
+
+def preview(lab: Lab, job: Job, source: Source, allowed: Allowed = None) -> Found:
+    """Look at a source without saving anything but what must be unpacked."""
+    return _scan(job, _confined_folder(lab, job, source, allowed, None), source, allowed)
+
+
+def read(
+    lab: Lab, job: Job, source: Source, allowed: Allowed, record: Record | None = None, thorough: bool = True
+) -> Reading:
+    """Scan a source and check its files. Given the `record` of an earlier scan, decode only new content.
+
+    Unless `thorough`, files that nothing has touched since that scan are not even read.
+    """
+    root = _confined_folder(lab, job, source, allowed, record)
+    state = survey(root, source)  # taken first, so that a change during the scan is noticed next time
+    found = _scan(job, root, source, allowed)
+    if found.problem:
+        raise UserError(found.problem)
+    known: pd.DataFrame | None = None
+    untouched: set[str] = set()
+    if record:
+        known = lab.datasets.images(record.scanned)
+        if not thorough:
+            untouched = {path for path, time in state.change_times.items() if time < record.latest_change}
+    found.images, skipped, notes = check_files(
+        found.images, mapper(lab.workers, job, "Checking images"), known, untouched
+    )
+    found.skipped += skipped
+    found.notes += notes
+    return Reading(source, state, found)
+
+
+def save(lab: Lab, record: Record, reading: Reading) -> Dataset:
+    """Make a reading the latest scan of a dataset. Call it inside the transaction that read the record."""
+    scanned = build(record, reading.found.images)
+    lab.datasets.save_version(scanned)
+    before = {name: edit.digest for name, edit in record.edits.items()}
+    if record.scanned:
+        before |= corrections.digests_by_name(lab.datasets.images(record.scanned))
+    after = corrections.digests_by_name(scanned.images)
+    moved = corrections.renames(before, after)
+    record = replace(
+        record,
+        source=reading.source,
+        edits=corrections.followed(record.edits, moved, after),
+        credit=reading.found.credit,
+        skipped=reading.found.skipped,
+        notes=reading.found.notes,
+        columns=reading.found.chosen,
+        scanned=scanned.version,
+        fingerprint=reading.state.fingerprint,
+        latest_change=reading.state.latest_change,
+    )
+    return versions.save(lab, record, moved)

@@ -1,0 +1,153 @@
+"""Making a model from recipes, and measuring it as it will predict."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from core.datasets.dataset import Dataset
+from core.errors import UserError
+from core.learning.metrics import Predictions
+from core.models import familiarity, validation
+from core.models.model import Arrays, Manifest, Model
+from core.models.training import fit_model
+from core.study.blocks import blocks_of, masks_read
+from core.study.cellkey import keyed
+from core.study.jobs import Job
+from core.study.plan import Plan, make_plan
+from core.study.spec import Protocol, Recipe
+from core.study.workers import CORES
+from service import datasets, models, studies
+from service.lab import Lab
+
+TOO_FEW = "A class has too few lesions to measure the model on: that takes three."
+_SEVERAL = ", best of"
+
+
+class _Choice(NamedTuple):
+    recipe: Recipe
+    held_out: np.ndarray  # its out-of-fold scores, (rows, classes)
+    title: str
+    evidence: Arrays
+
+
+def _plan(training: Dataset, recipes: Sequence[Recipe]) -> Plan:
+    plan = make_plan(training, Protocol(split="kfold"), recipes[0].learning.seed)
+    blocks = {block for recipe in recipes for block in blocks_of(recipe)}
+    if any((masks_read(block, training.images) != "").any() for block in blocks):
+        return validation.as_predicted(plan)
+    return plan
+
+
+def _predictions(lab: Lab, job: Job, plan: Plan, recipes: Sequence[Recipe]) -> dict[Recipe, Predictions]:
+    """Score the recipes, and leave out those that fail unless all do."""
+    cells = keyed(recipes, plan)
+    lab.runner.score(job, plan, cells)
+    done = lab.cells.done(list(cells))
+    if not done:
+        raise UserError(lab.cells.error(next(iter(cells))))
+    return {recipe: lab.cells.predictions(key) for key, recipe in cells.items() if key in done}
+
+
+def _choose(lab: Lab, job: Job, training: Dataset, recipes: Sequence[Recipe]) -> _Choice:
+    """Choose a recipe by cross-validation, and measure the choosing itself by nested cross-validation."""
+    plan = _plan(training, recipes)
+    outer = _predictions(lab, job, plan, recipes)
+    recipe = list(outer)[validation.best_of([validation.by_row(each)[0] for each in outer.values()], training.y)]
+    held_out, fold_of = validation.by_row(outer[recipe])
+    evidence: Arrays = {}
+    if pairs := validation.in_pairs(plan):
+        inner = _predictions(lab, job, pairs, list(outer))
+        candidates = [validation.candidate(outer[each], inner[each]) for each in inner]
+        positive = training.classes.index(training.positive)
+        evidence = lab.runner.workers.submit(job, validation.nested, candidates, training.y, fold_of, positive).result()
+        evidence["cv.groups"] = training.images["group"].to_numpy()
+    title = plan.outline.title
+    if len(recipes) > 1:
+        title += f"{_SEVERAL} {len(recipes)} recipes"
+    return _Choice(recipe, held_out, title, evidence)
+
+
+def _tested(lab: Lab, job: Job, model: Model, dataset: Dataset) -> Arrays:
+    """Predict the dataset's test side as `predict` would: with automatic masks, and scaled as the model scales."""
+    classes = model.manifest.classes
+    images = validation.without_masks(dataset.images[dataset.test_rows & dataset.images["label"].isin(classes)])
+    if images.empty:
+        return {}
+    predicted = np.empty(len(images), int)
+    probabilities = np.empty((len(images), len(classes)))
+    preparations = [model.preparation_for(side) for side in images[["height", "width"]].max(axis=1).tolist()]
+    for preparation in set(preparations):
+        rows = np.array([each == preparation for each in preparations])
+        blocks = blocks_of(replace(model.manifest.recipe, preparation=preparation))
+        values = lab.runner.blocks(job, dataset.with_images(images[rows]), blocks)
+        predicted[rows], probabilities[rows] = model.outputs(values)
+    return {
+        "test.labels": np.array([classes.index(label) for label in images["label"]]),
+        "test.groups": images["group"].to_numpy(),
+        "test.predicted": predicted,
+        "test.probabilities": probabilities,
+    }
+
+
+def train(
+    lab: Lab,
+    job: Job,
+    dataset: Dataset,
+    recipes: Sequence[Recipe],
+    name: str,
+    sensitivity: float | None = None,
+    test_title: str | None = None,
+) -> Model:
+    """Choose a recipe by CV on the training rows, fit it on them, calibrate it on their out-of-fold scores and save it.
+
+    If another model takes the name meanwhile, this one is saved beside it with a number.
+    """
+    name = models.free_name(lab, name)
+    training = studies.training_part(dataset)
+    choice = _choose(lab, job, training, recipes)
+    blocks = blocks_of(choice.recipe)
+    *values, appearance = lab.runner.blocks(job, training, [*blocks, familiarity.BLOCK])
+    job.text = "Fitting the model"
+    groups = training.images["group"].to_numpy()
+    arrays = lab.runner.workers.submit(
+        job, fit_model, choice.recipe, values, appearance, training.y, groups, choice.held_out, threads=CORES
+    ).result()
+    arrays |= choice.evidence | {"digests": training.images["digest"].to_numpy("S32")}
+    manifest = Manifest(
+        name=name,
+        recipe=choice.recipe,
+        classes=training.classes,
+        positive=training.positive,
+        dataset=dataset.record.name,
+        synthetic=dataset.record.synthetic,
+        images=len(training.y),
+        sides=(int(training.longer_sides.min()), int(training.longer_sides.max())),
+        validation=choice.title,
+        blocks=[block.key for block in blocks],
+    )
+    if test_title:
+        manifest = replace(manifest, test=test_title)
+    arrays |= _tested(lab, job, Model(manifest, arrays), dataset)
+    return models.keep(lab, Model(manifest, arrays).with_sensitivity(sensitivity))
+
+
+def measure(lab: Lab, job: Job, model: Model) -> Model:
+    """Measure a model of format 1 from the dataset that it was trained on. Its fit and probabilities stay."""
+    manifest = model.manifest
+    if manifest.dataset not in datasets.names(lab):
+        raise UserError(f"That needs the dataset it was trained on. Import it under the name '{manifest.dataset}'.")
+    dataset = datasets.fresh(lab, job, manifest.dataset).with_positive(manifest.positive)
+    training = studies.training_part(dataset)
+    same_images = np.array_equal(training.images["digest"].to_numpy("S32"), model.arrays["digests"])
+    if not same_images or training.classes != manifest.classes or (training.y != model.arrays["labels"]).any():
+        raise UserError(f"{manifest.dataset} has changed since this model was trained. Make a new model.")
+    measured = _tested(lab, job, model, dataset)
+    if _SEVERAL not in manifest.validation:
+        measured |= _choose(lab, job, training, [manifest.recipe]).evidence
+        if not measured:
+            raise UserError(TOO_FEW)
+    elif not measured:
+        raise UserError("It won among recipes that its file does not list, so its CV would flatter it. Train it again.")
+    return models.change(lab, model, lambda latest: Model(latest.manifest, latest.arrays | measured))

@@ -1,0 +1,81 @@
+"""Where there is nothing to learn, nothing is learned: no fitted step sees the rows or the lesions that score it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from support import import_folder, picture, run, study
+
+from core.learning import classifiers
+from core.learning.pipeline import Learner
+from core.learning.scaling import Span
+from core.learning.settings import Learning
+from core.learning.splits import kfold
+from core.models import validation
+from core.models.validation import Candidate
+from core.study.plan import make_plan
+from core.study.spec import Protocol
+
+
+@pytest.fixture(scope="module")
+def twins(lab, tmp_path_factory):
+    """100 random pictures with random labels, each twice, with noise and one lesion id. Two in five are for testing."""
+    folder = tmp_path_factory.mktemp("twins")
+    rng = np.random.default_rng(0)
+    rows = []
+    for lesion in range(100):
+        for photo in "ab":
+            noisy = picture(9000 + lesion) + rng.normal(0, 0.5, (48, 64, 3))
+            Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(folder / f"p{lesion}{photo}.png")
+            rows.append((f"p{lesion}{photo}", "xy"[lesion % 2], lesion, "train" if lesion < 60 else "test"))
+    pd.DataFrame(rows, columns=["image", "label", "lesion_id", "split"]).to_csv(folder / "labels.csv", index=False)
+    return import_folder(lab, folder)
+
+
+@pytest.mark.parametrize("split", ["given", "kfold", "holdout"])
+def test_a_classifier_that_remembers_every_row_scores_chance(lab, twins, split):
+    chosen = study("rgb", "ldn", "knn", split=split, test_fraction=0.4, params={"knn": {"n_neighbors": 1}})
+    assert run(lab, twins, chosen)["balanced_accuracy"][0] < 0.75
+
+
+def test_the_inner_folds_of_a_study_keep_lesions_whole(lab, twins):
+    [key] = run(lab, twins, study("rgb", "ldn", "knn", selections="rfe", params={"knn": {"n_neighbors": 1}}))["key"]
+    assert lab.cells.selection(key)["curve"].mean(0).max() < 0.65
+
+
+@pytest.mark.parametrize("classifier", ["kernel-ridge", "svm-rbf"])
+def test_thresholds_are_fitted_on_scores_from_other_lesions(classifier):
+    groups = np.arange(200) // 2
+    x = np.random.default_rng(0).normal(size=(100, 200)).astype(np.float32)[groups]
+    settings = Learning(threshold="balanced")
+    learner = Learner(settings, [Span("a", 200, False)], classifier, classifiers.resolve(classifier, {}), 2)
+    learner.fit(x, groups % 2, groups)
+    slope = np.diff(learner.thresholds.coefficients_[1]).item()
+    assert slope < 3  # scores from a lesion's twin would part the classes, and make this steep
+
+
+def test_the_pairs_of_folds_train_on_neither_fold(twins):
+    plan = make_plan(twins, Protocol(split="kfold"), 0)
+    for doubled in (plan, validation.as_predicted(plan)):
+        pairs = validation.in_pairs(doubled)
+        assert len(pairs.folds) == 10
+        for train, test in pairs.folds:
+            assert not set(pairs.groups[train]) & set(pairs.groups[test])
+            assert len(train) + len(test) == 200
+
+
+def test_choosing_and_calibrating_among_guesses_scores_chance():
+    """Each candidate guesses. The best of twenty looks better than it is, and a calibrator would fit its luck."""
+    y = np.arange(50) % 10
+    fold_of = np.empty(50, int)
+    for fold, (_, test) in enumerate(kfold(y, np.arange(50), 5, 0)):
+        fold_of[test] = fold
+    labels, likeliest = [], []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        guesses = [Candidate(rng.normal(size=(50, 10)), rng.normal(size=(5, 50, 10))) for _ in range(20)]
+        found = validation.nested(guesses, y, fold_of, 0)
+        labels.append(np.mean(found["cv.predicted"] == y))
+        likeliest.append(np.mean(found["cv.probabilities"].argmax(1) == y))
+    assert np.mean(labels) == pytest.approx(0.1, abs=0.025)  # three standard errors
+    assert np.mean(likeliest) == pytest.approx(0.1, abs=0.025)
