@@ -7,7 +7,7 @@ from core.learning.selection import shortlist
 from core.percent import percent, rounded
 from core.study import studyfile
 from core.study.blocks import blocks_of, features_of
-from service import palette, results, versions
+from service import palette, results, twins, versions
 from ui import actions, gallery, jobs, shell, values
 from ui.figures import data
 from ui.figures import importance as figures
@@ -15,7 +15,7 @@ from ui.results.scope import warn_of_lost_cell
 from ui.server import lab
 from ui.text import plain
 
-SHOWN, CANDIDATES = 20, 150
+SHOWN = 20
 
 st.title("Features")
 name = st.session_state.dataset
@@ -42,17 +42,17 @@ ranks, kept = selection["ranks"], selection["kept"]
 table = pd.DataFrame(features_of(blocks_of(cell["recipe"]))).join(importance.summarise(ranks, kept))
 x = values.of(dataset, cell["recipe"])
 
-best = table["rank"].nsmallest(CANDIDATES).index
-groups = lab().cells.report(f"twins {key}")  # kept, because the values that show them may not last
-if groups is None and x is not None:
-    groups = [best[group].tolist() for group in importance.twins(x[:2000, best])]
-    lab().cells.save_report(f"twins {key}", groups)
-if groups is None:
+if x is not None and not twins.stored(lab(), key):
+    jobs.require(f"twins {key}", "Find twins", lambda job: twins.find(lab(), job, dataset, key, cell["recipe"]))
+found = twins.stored(lab(), key)
+if not found:
     st.caption("Without the features' values, twins cannot be told, so each feature stands alone here.")
-    groups = [[feature] for feature in best]
-twins = {leader: others for leader, *others in groups}
-top = table.loc[list(twins)[:SHOWN]]
-top["label"] = [f"{feature} (+{len(twins[i])})" if len(twins[i]) else feature for i, feature in top["name"].items()]
+    found = importance.each_alone(ranks)
+twins_of = {leader: others for leader, *others in found.groups}
+top = table.loc[list(twins_of)[:SHOWN]]
+top["label"] = [
+    f"{feature} (+{len(twins_of[i])})" if len(twins_of[i]) else feature for i, feature in top["name"].items()
+]
 st.caption(
     f"{len(table):,} features of {plain(dataset.title)}, ranked on the training rows of {len(ranks)} splits. A "
     "(+2) stands for two twins: "
@@ -88,11 +88,11 @@ with right:
         colors = palette.of_classes(dataset.classes, dataset.positive)
         chart = data.distribution(x[known, focus], dataset.images["label"][known], colors, "Value")
         st.plotly_chart(chart, alt="The feature's values in each class")
-    if len(twins[focus]):
+    if len(twins_of[focus]):
         st.caption(
             plain(
                 "Twins: "
-                + "; ".join(f"{table.at[i, 'name']} (rank {table.at[i, 'rank']:.0f})" for i in twins[focus][:12])
+                + "; ".join(f"{table.at[i, 'name']} (rank {table.at[i, 'rank']:.0f})" for i in twins_of[focus][:12])
             )
         )
 if x is not None:
@@ -106,7 +106,7 @@ st.subheader(
     "Importance by kind",
     help=(
         "Importance runs from 1 for a feature that always ranks first to 0 for one that always goes first. The "
-        "dotted line is the average. Twins count once, at the best rank among them."
+        "dotted line is the average. Twins count once: RFE ranks again with one of each."
     ),
 )
 kinds = {"family": "Family", "channel": "Channel", "angle": "Angle", "levels": "Gray levels"}
@@ -115,7 +115,7 @@ for column, title in kinds.items():
     if (table[column] != "").any():
         with grid.container():
             st.markdown(f"**{title}**")
-            means = importance.by_kind(ranks, groups, table[column])
+            means = importance.by_kind(found, table[column])
             st.plotly_chart(figures.grouped(means), key=column, alt=f"Importance by {title.lower()}")
 
 left, right = st.columns(2)

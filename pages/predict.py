@@ -1,6 +1,6 @@
 import streamlit as st
 
-from service import models
+from service import datasets, models
 from ui import jobs, shell
 from ui.predict import answers, library
 from ui.server import lab
@@ -11,6 +11,8 @@ st.caption("This is a research tool. It does not give a diagnosis.")
 
 if trained := jobs.answer("training"):
     state.models = trained.result
+    if trained.key == library.DEMO_JOB:
+        shell.go(None, datasets.DEMO, source="Dataset")
 if not (names := models.names(lab())):
     library.first_models()
     st.stop()

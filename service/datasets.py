@@ -8,6 +8,7 @@ import secrets
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from msgspec.structs import replace
 
 from core.datasets import demo, isic
@@ -129,12 +130,24 @@ def _refuse_other_columns(record: Record, reading: Reading) -> None:
         if before and now != before:
             raise UserError(
                 f"The tables of {record.name} have changed: the {role} column was '{before}', and would now be "
-                f"'{now or 'none'}'. Put the table back, or rescan the dataset to accept that."
+                f"'{now or 'none'}'. Undo that change, or rescan the dataset to accept it."
             )
 
 
+def _refuse_new_folders_as_classes(known: pd.DataFrame, record: Record, reading: Reading) -> None:
+    """Files that a program has written beside the images, such as thumbnails, must not become a class unasked."""
+    images = reading.found.images
+    left_out = {skipped.file for skipped in record.skipped}
+    new = images[~images["label"].isin(known["label"]) & ~images["name"].isin({*known["name"], *left_out})]
+    if len(new):
+        raise UserError(
+            f"{record.name} has gained files of a new class '{new['label'].iloc[0]}', such as {new['name'].iloc[0]}. "
+            "Move them away, or rescan the dataset to accept them."
+        )
+
+
 def fresh(lab: Lab, job: Job, name: str) -> Dataset:
-    """Return a dataset as its images, masks and tables are now. Missing files or a lost column are an error."""
+    """Return a dataset as its images, masks and tables are now. A change that may be a mishap is an error."""
     get(lab, name, job)
     imported = versions.origin(lab, name)
     record = imported.record
@@ -144,6 +157,7 @@ def fresh(lab: Lab, job: Job, name: str) -> Dataset:
         _refuse_missing_files(imported, state.change_times)
         reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record, thorough=False)
         _refuse_other_columns(record, reading)
+        _refuse_new_folders_as_classes(lab.datasets.images(record.scanned), record, reading)
         _save_rescan(lab, record, reading)
     dataset = lab.datasets.get(name)
     link = dataset.record

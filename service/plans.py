@@ -59,7 +59,9 @@ def external(lab: Lab, dataset: Dataset, other: Dataset, mapping: External, stud
     """Train on all of a dataset, and test on another."""
     both, shared = joined(dataset, other, mapping)
     plan = make_plan(both, Protocol(split="given"), study.learning.seed)
-    notes = [f"{shared:,} images that the two datasets share are left out of the score."]
+    notes = ["The two datasets share no image."]
+    if shared:
+        notes = [f"{shared:,} images that the two datasets share are left out of the score."]
     for data, classes in ((dataset, mapping.train), (other, mapping.test)):
         if unmapped := int((~data.images["label"].isin(list(classes))).sum()):
             notes.append(f"{unmapped:,} images of {data.record.name} are of unmapped classes and are left out.")

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from core.datasets.dataset import Dataset
 from core.datasets.external import External
-from core.study.plan import Outline
+from core.study.cellkey import keyed
+from core.study.plan import Outline, Plan
 from service import versions
 from service.lab import Lab
 from store.studies import StudyRow
@@ -49,6 +50,13 @@ class Subject:
         if self.external:
             return self.dataset.subset((~self.dataset.test_rows).nonzero()[0])
         return self.dataset
+
+    def miscomputed(self, cells: pd.DataFrame) -> int:
+        """Count the cells whose key is not today's, as they ignored a corrected mask or took a blank for a value."""
+        if not self.dataset.images["mask_corrected"].any():
+            cells = cells[cells["descriptor"].str.contains("clinical")]
+        plan = Plan(self.dataset, [], [], self.outline)
+        return len(set(cells["key"]) - set(keyed(cells["recipe"], plan)))
 
 
 def outline_of(lab: Lab, rows: Sequence[StudyRow], plan: str, is_external: bool) -> Outline:

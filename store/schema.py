@@ -53,6 +53,8 @@ RESULTS = [
     ALTER TABLE scores ADD up_to_date BOOLEAN DEFAULT false
     """,
     "ALTER TABLE cells ADD software TEXT DEFAULT ''",
+    # A mask that a user has replaced lies in the workspace under the name `mask`. A dataset's own has an extension.
+    "UPDATE images SET mask_corrected = true WHERE starts_with(mask, '<workspace>') AND parse_filename(mask) = 'mask'",
 ]
 
 # The features file starts empty, and gains a table for each block, named after the block's digest.

@@ -10,7 +10,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
-from support import ROOT, cli, put
+from support import ROOT, cli, put, until
 
 from service.lab import Lab
 from ui import server
@@ -150,7 +150,7 @@ def test_every_tab_of_results(visit, outputs):
 
 
 def test_the_features_page(visit):
-    [curve] = [trace for trace in charts(visit("features")) if trace.get("name") == "Inner CV"]
+    [curve] = [trace for trace in until(lambda: charts(visit("features"))) if trace.get("name") == "Inner CV"]
     assert_at_chance("balanced accuracy", curve["y"])
 
 

@@ -75,6 +75,14 @@ def test_a_table_that_loses_its_lesion_ids_stops_the_study(lab, own, own_lesions
     assert rescan(lab, own).summary()["groups"] == 100
 
 
+def test_new_images_are_taken_in_but_a_new_class_stops_the_study(lab, small, tmp_path):
+    put(tmp_path / "small", "nv/5.png")
+    assert fresh(lab, small).counts == {"mel": 2, "nv": 3}
+    put(tmp_path / "small", "thumbnails/1.png")
+    with pytest.raises(UserError, match="new class 'thumbnails'"):
+        fresh(lab, small)
+
+
 @pytest.mark.parametrize("file, lost", [(NEVUS, "images"), ("synthetic_0002a_mask.png", "masks")])
 def test_a_briefly_empty_file_is_named_and_comes_back(lab, own, own_lesions, file, lost):
     content = (own_lesions / file).read_bytes()

@@ -88,6 +88,13 @@ def test_one_click_gives_a_result_and_every_tab_shows_it(page, url):
     assert not errors(page)
 
 
+@pytest.mark.parametrize("pause", [0, 120])
+def test_a_double_click_on_the_demo_opens_its_result(page, url, pause):
+    visit(page, url)
+    page.get_by_role("button", name="Run the demo").dblclick(delay=pause)
+    expect(page.get_by_text("As the best of 15")).to_be_visible()
+
+
 def test_a_link_keeps_the_order_the_comparison_and_the_threshold(page, url, browser):
     visit(page, url)
     page.get_by_role("button", name="Run the demo").click()
@@ -129,7 +136,7 @@ def test_features(page, url):
 
 def test_predict(page, url):
     visit(page, f"{url}/predict?dataset=demo")
-    page.get_by_role("button", name="Train the demo models").click()
+    page.get_by_role("button", name="Train the demo models").dblclick(delay=40)
     expect(page.get_by_text("The model trained on this image")).to_have_count(3)
     expect(page.get_by_text("What the model looks at")).to_be_visible()
     press(page, "Upload", "radio")

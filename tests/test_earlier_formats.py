@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support import run, study, trained
+from support import run, study, subject_of, trained
 
 from core.imaging.prepare import Preparation
 from core.learning.classifiers import CLASSIFIERS, Parameter
@@ -42,6 +42,15 @@ def test_corrections_and_the_sample_are_kept(old):
     assert "s3_03.jpg" not in images.index
     assert images.index[images["mask_corrected"]].tolist() == ["s3_04.jpg"]
     assert sorted(datasets.fresh(old, Job(), "sample").images["name"]) == RECORDED["sample"]
+
+
+def test_the_cells_that_were_wrong_are_pointed_out(old):
+    cells = results.table(old, "own").query("software == ''")
+    wrong = {
+        (name, external): subject_of(old, own).miscomputed(own)
+        for (name, external), own in cells.groupby(["study_name", "external"])
+    }
+    assert wrong == {("Plain", False): 1, ("Plain", True): 1, ("Given masks", False): 0, ("Clinical", False): 1}
 
 
 def test_only_the_cells_that_were_wrong_are_computed_again(old):

@@ -12,6 +12,7 @@ from sklearn import metrics as sk
 
 from core.learning import calibration, importance, intervals, metrics, statistics
 from core.learning.breakdown import Outcomes
+from core.learning.selection import rank_features
 from core.learning.splits import holdout, kfold
 
 
@@ -278,10 +279,18 @@ def test_calibration_error_and_thresholds_of_literal_scores():
     assert calibration.threshold_for(np.arange(10.0), np.arange(10) >= 5, 0.8) == 6
 
 
-def test_twins_count_once_in_their_family():
-    ranks = np.array([[1, 4, 5, 2, 3], [5, 1, 4, 2, 3]])  # three twins, of which RFE keeps one and drops two early
-    families = pd.Series(["Shape", "Shape", "Shape", "Color", "Color"])
-    assert importance.by_kind(ranks, [[0, 1, 2]], families).to_dict() == {"Shape": 1, "Color": 0.25}
+def test_twins_neither_dilute_nor_inflate_their_family():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 2
+    strong, weak, weaker, noise = (rng.normal(size=400) + shift * y for shift in (1.5, 0.9, 0.5, 0))
+    copies = [column + rng.normal(0, 0.05, 400) for column in (strong, noise) for _ in range(6)]
+    x = np.column_stack([weak, weaker, *copies])
+    families = pd.Series(["Color"] * 2 + ["Shape"] * 6 + ["Texture"] * 6)
+    parts = [holdout(y, np.arange(400), 0.2, seed)[0] for seed in range(5)]
+    ranks = np.array([rank_features(x[rows], y[rows]) for rows in parts])
+    assert importance.by_kind(importance.each_alone(ranks), families).idxmax() != "Shape"  # diluted
+    found = importance.find_twins(x, y, ranks, parts, weighted=False)
+    assert importance.by_kind(found, families).to_dict() == pytest.approx({"Color": 0.5, "Shape": 1, "Texture": 0})
 
 
 def test_twins_and_stability():

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from core.learning.scaling import imputed
+from core.learning.selection import rank_features
 
 TWIN_CORRELATION = 0.98
+CANDIDATES = 150  # the best features, among which twins are sought
 
 
 def summarise(ranks: np.ndarray, kept: np.ndarray) -> pd.DataFrame:
@@ -29,20 +32,49 @@ def twins(values: np.ndarray) -> list[list[int]]:
     return list(groups.values())
 
 
-def by_kind(ranks: np.ndarray, groups: Sequence[Sequence[int]], kinds: pd.Series) -> pd.Series:
-    """Return the mean importance of each kind of feature, such as each family. Features of the kind "" are left out.
+class Twins(msgspec.Struct, frozen=True):
+    """Features in groups of near copies, the best first, with each group's importance from 1 down to 0."""
 
-    RFE keeps one of some twins and drops the rest early. So each group of twins counts once, at the best rank that
-    any of them has in a split. Importance runs from 1 for the first of these groups to 0 for the last.
+    groups: list[list[int]]
+    importance: list[float]
+
+
+def _importance(ranks: np.ndarray) -> list[float]:
+    return (1 - (ranks - 1) / max(len(ranks) - 1, 1)).tolist()
+
+
+def each_alone(ranks: np.ndarray) -> Twins:
+    """Treat every feature as a group of its own."""
+    mean = ranks.mean(0)
+    order = np.argsort(mean, kind="stable")
+    return Twins(order[:, None].tolist(), _importance(mean[order]))
+
+
+def find_twins(x: np.ndarray, y: np.ndarray, ranks: np.ndarray, parts: Sequence[np.ndarray], weighted: bool) -> Twins:
+    """Group the best features into twins, and rank the groups afresh on each of `parts`, the splits' training rows.
+
+    Twins share one weight, so RFE drops most of them early, and their own ranks understate what they measure. The
+    best rank among them would overstate it, the more so the more there are. So one of each group stands for it.
     """
-    leader = np.arange(ranks.shape[1])
-    for group in groups:
-        leader[list(group)] = group[0]
-    best = pd.DataFrame(ranks.T).groupby(leader).min()
-    importance = 1 - (best.rank().mean(axis=1) - 1) / max(len(best) - 1, 1)
-    members = pd.DataFrame({"kind": kinds.to_numpy(), "leader": leader}).drop_duplicates()
-    members = members[members["kind"] != ""]
-    return members["leader"].map(importance).groupby(members["kind"], sort=False).mean()
+    from core.learning.pipeline import class_weights
+
+    order = np.argsort(ranks.mean(0), kind="stable")
+    best, rest = order[:CANDIDATES], order[CANDIDATES:]
+    groups = [best[group].tolist() for group in twins(x[parts[0]][:, best])]
+    one_of_each = x[:, [min(group) for group in groups]]
+    group_ranks = [
+        rank_features(one_of_each[rows], y[rows], class_weights(y[rows]) if weighted else None) for rows in parts
+    ]
+    places = np.r_[np.mean(group_ranks, 0), ranks.mean(0)[rest].clip(len(best)) - len(best) + len(groups)]
+    return Twins(groups + rest[:, None].tolist(), _importance(places))
+
+
+def by_kind(found: Twins, kinds: pd.Series) -> pd.Series:
+    """Return the mean importance of each kind of feature, such as each family, with twins counted once."""
+    members = pd.DataFrame({"feature": found.groups, "importance": found.importance}).explode("feature")
+    members = members.sort_values("feature").rename_axis("group").reset_index().assign(kind=kinds.to_numpy())
+    members = members[members["kind"] != ""].drop_duplicates(["group", "kind"])
+    return members.groupby("kind", sort=False)["importance"].mean()
 
 
 def agreement(ranks: np.ndarray) -> float:

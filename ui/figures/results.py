@@ -12,7 +12,8 @@ from service.results import best_by_space
 from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, for_hover, guide, names, share_axis
 
 
-def heatmap(table: pd.DataFrame) -> go.Figure:
+def heatmap(table: pd.DataFrame, is_external: bool) -> go.Figure:
+    """Shade a table of scores. An external test's has one shade, so that it paints no winner."""
     trace = {
         "type": "heatmap",
         "z": table.to_numpy(float),
@@ -21,7 +22,7 @@ def heatmap(table: pd.DataFrame) -> go.Figure:
         "text": table.map(lambda value: "" if pd.isna(value) else percent(value)).to_numpy().tolist(),
         "texttemplate": "%{text}" if table.size < 400 else "",
         "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
-        "colorscale": palette.SCALE,
+        "colorscale": [[0, palette.BLUE], [1, palette.BLUE]] if is_external else palette.SCALE,
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
@@ -33,7 +34,7 @@ def heatmap(table: pd.DataFrame) -> go.Figure:
 
 def space_heatmap(cells: pd.DataFrame, metric: str) -> go.Figure:
     best = best_by_space(cells, metric)
-    return heatmap(best.pivot_table(metric, "space", "name", sort=False))
+    return heatmap(best.pivot_table(metric, "space", "name", sort=False), cells["external"].any())
 
 
 def space_bars(cells: pd.DataFrame, metric: str, baseline: float | None) -> go.Figure:

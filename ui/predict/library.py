@@ -22,6 +22,7 @@ from ui.figures import cell as figures
 from ui.server import lab
 from ui.text import plain
 
+DEMO_JOB = "demo models"
 _DEMO = Study(color_spaces=("gray", "hsv", "lab"), descriptors=("lbp",), classifiers=("svm-rbf",))
 _scores = lru_cache(8)(evidence.scores)
 
@@ -77,8 +78,8 @@ def first_models() -> None:
         icon=":material/play_arrow:",
         help="Gray, HSV and Lab LBP on the synthetic set.",
     ):
-        jobs.ask("training", "demo models", "Train the demo models", _train_demo)
-        shell.go(None, datasets.DEMO, source="Dataset")
+        jobs.ask("training", DEMO_JOB, "Train the demo models", _train_demo)
+        st.rerun()
     _importer()
 
 

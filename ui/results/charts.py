@@ -20,7 +20,7 @@ def _pivot(cells: pd.DataFrame, metric: str, judged_by: str) -> None:
     keys = [cells[field].astype(str).replace("", "none").rename(side) for side, field in enumerate((rows, columns))]
     scores = cells[metric].groupby(keys)
     table = scores.first() if how == "max" else scores.mean()  # the cells come best first
-    st.plotly_chart(figures.heatmap(table.unstack()), alt="The pivot table")
+    st.plotly_chart(figures.heatmap(table.unstack(), cells["external"].any()), alt="The pivot table")
     if how == "max":
         st.caption(f"The best cell of each pair{judged_by}.")
 

@@ -127,10 +127,15 @@ def _summary(board: Board, dataset: Dataset) -> None:
         f"positive class {outline.positive}",
         f"always naming the largest class: {percent(outline.baseline)} accuracy, {percent(outline.chance)} balanced",
     ]
-    st.caption(plain(" ".join([" · ".join(facts) + ".", *board.subject.notes])))
-    if any(
-        board.source(cell).content != dataset.content for _, cell in board.done.drop_duplicates("version").iterrows()
-    ):
+    lines = [" · ".join(facts) + ".", *board.subject.notes]
+    st.caption("  \n".join(map(plain, lines)))
+    if board.miscomputed:
+        text = (
+            f"An earlier release computed {board.miscomputed} of these cells without a corrected mask, or with a "
+            "missing age, sex or site taken for a value. “Run again”, under Studies, replaces them."
+        )
+        st.warning(text, icon=":material/history:")
+    elif any(content != dataset.content for content in board.contents):
         text = f"{dataset.title} has changed since these cells ran. “Run again”, under Studies, takes it as it is now."
         st.info(plain(text), icon=":material/history:")
     if len(board.done) > 1:

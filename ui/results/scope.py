@@ -64,6 +64,17 @@ class Board:
         """The cells in the order that tables show them."""
         return results.ordered(self.ranking.cells, self.order) if self.order else self.ranking.cells
 
+    @cached_property
+    def contents(self) -> set[str]:
+        """The `content` of each state of the dataset that these cells ran on."""
+        return {self.source(cell).content for _, cell in self.done.drop_duplicates("version").iterrows()}
+
+    @cached_property
+    def miscomputed(self) -> int:
+        """Count the cells of an earlier release that today's would compute otherwise."""
+        earlier = self.done[self.done["software"] == ""]
+        return sum(self.subject_of(cells.iloc[0]).miscomputed(cells) for _, cells in earlier.groupby("version"))
+
     @property
     def judged_by(self) -> str:
         """What follows "the best cell" in a caption."""
