@@ -5,18 +5,15 @@ result must equal that of a fresh workspace which imports the account's images a
 """
 
 import itertools
+import random
 import shutil
-import tempfile
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+import pytest
 from PIL import Image
 from support import picture, run, study, trained
 
@@ -30,9 +27,22 @@ from store.workspace import restore
 
 STUDY = study([], "moments", "gaussian-nb", folds=2)
 MASK = encode(np.pad(np.full((20, 30), 255, np.uint8), ((14, 14), (17, 17))))
-CLIENTS = st.sampled_from([0, 1])
-NAMES = st.sampled_from(["one", "two"])
-FILES = st.integers(0, 5)  # the other eight never change, so that both classes can always be learned
+CHANGING_FILES = 6  # of 14. The others never change, so that both classes can always be learned
+ROUNDS = 4
+WEIGHTS = {
+    "look": 2,
+    "add": 3,
+    "correct": 9,
+    "undo": 2,
+    "rescan": 2,
+    "remove": 2,
+    "correct_the_table": 2,
+    "save_a_file_again": 2,
+    "rename_a_file": 2,
+    "run_a_study": 4,
+    "train_or_rename_a_model": 1,
+    "move_to_a_restored_backup": 1,
+}
 
 
 class InThisThread:
@@ -64,11 +74,13 @@ class Account:
     corrections: dict = field(default_factory=dict)
 
 
-class TwoClients(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.folder = Path(tempfile.mkdtemp())
-        self.source = self.folder / "source"
+class TwoClients:
+    """Each step takes the client that acts, the name of a dataset, and the number of a file."""
+
+    def __init__(self, folder, rng):
+        self.folder = folder
+        self.rng = rng
+        self.source = folder / "source"
         self.source.mkdir()
         self.serial = itertools.count()
         self.files = [f"lesion {number}.png" for number in range(14)]
@@ -77,88 +89,78 @@ class TwoClients(RuleBasedStateMachine):
         for number, name in enumerate(self.files):
             Image.fromarray(picture(number)).save(self.source / name)
         self.write_table(self.source, self.labels)
-        self.labs = [open_lab(self.folder / "home") for _ in range(2)]
+        self.labs = [open_lab(folder / "home") for _ in range(2)]
         self.accounts = {}
         self.screens = [{}, {}]
         self.scores = {}
         self.models = {}
-        self.add(0, "one")
+        self.refused = 0
 
-    def teardown(self):
+    def close(self):
         for lab in self.labs:
             lab.close()
-        shutil.rmtree(self.folder)
 
     def write_table(self, folder, labels):
         pd.DataFrame({"image": self.files, "label": labels}).to_csv(folder / "labels.csv", index=False)
 
-    def attempt(self, client, name, act):
+    def attempt(self, client, shown, act):
         """Act on a client's screen. It must work if that is up to date, and must not if its dataset is gone."""
-        shown = self.screens[client].get(name)
-        if shown is None:
-            return None
         lab = self.labs[client]
+        name = shown.record.name
         same_dataset = name in self.accounts and self.accounts[name].id == shown.record.id
         up_to_date = same_dataset and lab.datasets.get(name).record == shown.record
         try:
-            act(lab, shown)
+            act(lab)
         except UserError:
             assert not up_to_date
-            return None
+            self.refused += 1
+            self.look(client)
+            return False
         assert same_dataset
-        return shown
+        return True
 
-    @rule(client=CLIENTS)
-    def look(self, client):
+    def look(self, client, *_):
         self.screens[client] = {name: self.labs[client].datasets.get(name) for name in self.accounts}
 
-    @rule(client=CLIENTS, name=NAMES)
-    def add(self, client, name):
+    def add(self, client, name, _):
         dataset = datasets.add(self.labs[client], Job(), name, Source(str(self.source)))
         self.accounts.setdefault(name, Account(dataset.record.id))
         self.look(client)
 
-    @rule(client=CLIENTS, name=NAMES, number=FILES, change=st.sampled_from(["a", "B", "excluded", "mask"]))
-    def correct(self, client, name, number, change):
-        def act(lab, shown):
-            changes = {"excluded": {"excluded": True}, "mask": {"mask": datasets.keep_mask(lab, MASK)}}
-            for file in shown.images["name"]:
-                if self.numbers[file] == number:
-                    datasets.correct(lab, shown, file, **changes.get(change, {"label": change}))
-                    kind = change if change in changes else "label"
-                    self.accounts[name].corrections.setdefault(number, {})[kind] = change.lower()
-
+    def correct(self, client, name, number):
         shown = self.screens[client].get(name)
-        if shown and number in map(self.numbers.get, shown.images["name"]):
-            self.attempt(client, name, act)
+        files = [file for file in shown.images["name"] if self.numbers[file] == number] if shown else []
+        mask = datasets.keep_mask(self.labs[client], MASK)
+        kind, value = self.rng.choice([("label", "a"), ("label", "B"), ("excluded", True), ("mask", mask)])
+        if files and self.attempt(client, shown, lambda lab: datasets.correct(lab, shown, *files, **{kind: value})):
+            self.accounts[name].corrections.setdefault(number, {})[kind] = value
 
-    @rule(client=CLIENTS, name=NAMES)
-    def undo(self, client, name):
+    def undo(self, client, name, _):
         shown = self.screens[client].get(name)
-        for file in list(shown.record.edits if shown else [])[:1]:
-            if self.attempt(client, name, lambda lab, shown, file=file: datasets.undo(lab, shown.record, file)):
+        if shown and shown.record.edits:
+            file = self.rng.choice(sorted(shown.record.edits))
+            if self.attempt(client, shown, lambda lab: datasets.undo(lab, shown.record, file)):
                 del self.accounts[name].corrections[self.numbers[file]]
 
-    @rule(client=CLIENTS, name=NAMES)
-    def rescan(self, client, name):
-        self.attempt(client, name, lambda lab, shown: datasets.rescan(lab, Job(), shown.record))
+    def rescan(self, client, name, _):
+        if shown := self.screens[client].get(name):
+            self.attempt(client, shown, lambda lab: datasets.rescan(lab, Job(), shown.record))
 
-    @rule(client=CLIENTS, name=NAMES)
-    def remove(self, client, name):
-        if self.attempt(client, name, lambda lab, shown: datasets.remove(lab, shown.record)):
+    def remove(self, client, name, _):
+        shown = self.screens[client].get(name)
+        if shown and self.attempt(client, shown, lambda lab: datasets.remove(lab, shown.record)):
             del self.accounts[name]
+            if self.rng.random() < 0.7:  # a namesake, under the other client's screen
+                self.add(client, name, None)
 
-    @rule(number=FILES)
-    def correct_the_table(self, number):
+    def correct_the_table(self, _, __, number):
         self.labels[number] = "b" if self.labels[number] == "a" else "a"
         self.write_table(self.source, self.labels)
 
-    @rule(number=FILES)
-    def save_a_file_again(self, number):
+    def save_a_file_again(self, _, __, number):
         Image.fromarray(picture(number)).save(self.source / self.files[number], compress_level=next(self.serial) % 10)
 
-    @rule(client=CLIENTS, number=FILES)
-    def rename_a_file(self, client, number):
+    def rename_a_file(self, client, _, number):
         lab = self.labs[client]
         for name in self.accounts:  # a file that is both saved again and renamed between two scans is a new file
             datasets.fresh(lab, Job(), name)
@@ -173,7 +175,7 @@ class TwoClients(RuleBasedStateMachine):
     def fresh_result(self, corrections):
         folder = shutil.copytree(self.source, self.folder / f"clean {next(self.serial)}")
         of_each = [corrections.get(number, {}) for number in range(len(self.files))]
-        self.write_table(folder, [each.get("label", label) for each, label in zip(of_each, self.labels)])
+        self.write_table(folder, [each.get("label", label).lower() for each, label in zip(of_each, self.labels)])
         for file, each in zip(self.files, of_each):
             if "excluded" in each:
                 (folder / file).unlink()
@@ -184,49 +186,40 @@ class TwoClients(RuleBasedStateMachine):
             [key] = run(lab, dataset, study([], "moments", "gaussian-nb", folds=2, masks="dataset"))["key"]
             return dataset.y, lab.cells.predictions(key).scores
 
-    @precondition(lambda self: self.accounts)
-    @rule(client=CLIENTS, data=st.data())
-    def run_a_study(self, client, data):
-        lab = self.labs[client]
-        name = data.draw(st.sampled_from(sorted(self.accounts)))
-        dataset = datasets.fresh(lab, Job(), name)
-        cell = run(lab, dataset, STUDY).iloc[0]
-        y, scores = self.fresh_result(self.accounts[name].corrections)
-        np.testing.assert_array_equal(dataset.y, y)
-        np.testing.assert_array_equal(lab.cells.predictions(cell["key"]).scores, scores)
-        self.scores[name, cell["study"]] = cell["auc"]
+    def run_a_study(self, client, name, _):
+        if name in self.accounts:
+            lab = self.labs[client]
+            dataset = datasets.fresh(lab, Job(), name)
+            cell = run(lab, dataset, STUDY).iloc[0]
+            y, scores = self.fresh_result(self.accounts[name].corrections)
+            np.testing.assert_array_equal(dataset.y, y)
+            np.testing.assert_array_equal(lab.cells.predictions(cell["key"]).scores, scores)
+            self.scores[name, cell["study"]] = cell["auc"]
 
-    @precondition(lambda self: "one" in self.accounts)
-    @rule(client=CLIENTS, name=NAMES)
-    def train_or_rename_a_model(self, client, name):
+    def train_or_rename_a_model(self, client, name, _):
         lab = self.labs[client]
         if name in self.models:
             new = f"renamed {next(self.serial)}"
             models.rename(lab, models.load(lab, name), new)
             self.models[new] = self.models.pop(name)
-        else:
-            dataset = datasets.fresh(lab, Job(), "one")
+        elif name in self.accounts:
+            dataset = datasets.fresh(lab, Job(), name)
             self.models[name] = trained(lab, dataset, name, [], "moments", "gaussian-nb").identity
 
-    @rule(client=CLIENTS)
-    def back_up_and_move_to_the_restored_copy(self, client):
+    def move_to_a_restored_backup(self, client, *_):
         number = next(self.serial)
-        if not (self.accounts or self.scores or self.models):
-            return
         self.labs[client].backup(self.folder / f"{number}.zip")
-        for lab in self.labs:
-            lab.close()
-        shutil.rmtree(self.labs[0].home)
+        self.close()
+        shutil.rmtree(self.labs[client].home)
         restore(self.folder / f"{number}.zip", self.folder / f"home {number}")
         self.labs = [open_lab(self.folder / f"home {number}") for _ in range(2)]
 
-    @invariant()
-    def nothing_is_lost(self):
-        lab = next((lab for lab in self.labs if lab.database._connection), self.labs[0])  # a handover takes time
+    def assert_nothing_is_lost(self, client):
+        lab = self.labs[client]
         assert set(lab.datasets.names()) == set(self.accounts)
         for name, account in self.accounts.items():
             stored = {
-                self.numbers[file]: (edit.label and edit.label.lower(), bool(edit.mask), edit.excluded)
+                self.numbers[file]: (edit.label, bool(edit.mask), edit.excluded)
                 for file, edit in lab.datasets.get(name).record.edits.items()
             }
             assert stored == {
@@ -238,5 +231,15 @@ class TwoClients(RuleBasedStateMachine):
         assert {name: models.load(lab, name).identity for name in models.names(lab)} == self.models
 
 
-TestTwoClients = TwoClients.TestCase
-TestTwoClients.settings = settings(max_examples=8, stateful_step_count=30)
+@pytest.mark.parametrize("seed", range(2))
+def test_two_clients_lose_nothing_and_get_a_fresh_workspaces_results(tmp_path, seed):
+    rng = random.Random(seed)
+    steps = [step for step, weight in WEIGHTS.items() for _ in range(weight * ROUNDS)]
+    rng.shuffle(steps)
+    with closing(TwoClients(tmp_path, rng)) as clients:
+        for step in ["add", *steps]:
+            client = rng.randrange(2)
+            getattr(clients, step)(client, rng.choice(["one", "one", "two"]), rng.randrange(CHANGING_FILES))
+            clients.assert_nothing_is_lost(client)
+    assert clients.refused > 0
+    assert len(clients.scores) > 3
