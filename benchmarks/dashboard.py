@@ -29,8 +29,8 @@ from core.imaging.decode import decode, encode, read
 from core.learning import intervals, metrics
 from core.study import studyfile
 from core.study.cache import Cell
+from core.study.cellkey import keyed
 from core.study.plan import make_plan
-from core.study.runner import keyed
 from service import datasets, models
 from service.lab import Lab
 from store.studies import Request

@@ -14,7 +14,7 @@ from core.errors import UserError
 FACTS = ["age", "sex", "site"]
 SEXES = {"female": ("f", "female", "woman"), "male": ("m", "male", "man")}
 SITES = {
-    "head/neck": r"head|neck|face|scalp|\b(ear|nose|lip|cheek)s?\b",
+    "head/neck": r"head|neck|scalp|\b(face|ear|nose|lip|cheek)s?\b",
     "torso": r"torso|trunk|back|chest|abdomen",
     "upper extremity": r"upper (extremit|limb)|arms?\b|shoulder",
     "lower extremity": r"lower (extremit|limb)|\bleg|thigh",
