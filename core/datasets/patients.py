@@ -21,13 +21,16 @@ SITES = {
     "hands/feet": r"palm|sole|hand|foot|feet|\bacral",
     "oral/genital": r"\boral|genital",
 }
-_AGE = re.compile(r"(\d{1,3}(?:[.,]\d+)?) ?\+? ?(?:y|yrs?|years?(?: old)?)?", re.IGNORECASE)
+_AGE_UNIT = re.compile(r"\+? ?(y|yrs?|years?( old)?)?$", re.IGNORECASE)
 _OLDEST = 120
 
 
 def _age(text: str) -> str:
-    found = _AGE.fullmatch(tidy(text))
-    years = float(found[1].replace(",", ".")) if found else 0
+    number = _AGE_UNIT.sub("", tidy(text)).replace(",", ".")
+    try:
+        years = float(number)
+    except ValueError:
+        return ""
     return f"{years:g}" if 0 < years <= _OLDEST else ""  # tables write 0 where the age is unknown
 
 
