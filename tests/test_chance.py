@@ -6,11 +6,12 @@ The leaky protocols of the audit are meant to beat chance, and are left out.
 import json
 import re
 from contextlib import closing
+from functools import partial
 
 import pandas as pd
 import pytest
-from streamlit.testing.v1 import AppTest
-from support import ROOT, cli, put, until
+from scripts import run_page
+from support import cli, put, until
 
 from service.lab import Lab
 from ui import server
@@ -86,19 +87,9 @@ def test_commands(outputs):
 
 @pytest.fixture
 def visit(home, outputs, monkeypatch):
-    """Run a page's script on the workspace, with some of its state chosen."""
-
-    def run(page, state=(), **params):
-        app = AppTest.from_file(ROOT / "pages" / f"{page}.py", default_timeout=60)
-        for key, value in {"dataset": "noise", **dict(state)}.items():
-            app.session_state[key] = value
-        app.query_params.update(params)
-        assert not app.run().exception
-        return app
-
     with closing(Lab(home)) as lab:
         monkeypatch.setattr(server, "_labs", [lab])
-        yield run
+        yield partial(run_page, "noise")
 
 
 def first_number(shown):

@@ -23,7 +23,7 @@ from service import leakage
         ("age_approx", "45.0", "age", "45"),
         ("Age (years)", " 45,5 ", "age", "45.5"),
         ("age", "4.5E+01", "age", "45"),
-        ("age", "４５", "age", "45"),
+        ("age", "４５．０", "age", "45"),
         ("age", "85+", "age", "85"),
         ("age", "45 years", "age", "45"),
         *(("age", text, "age", "") for text in ("", "0", "0.0", "-1", "999", "unknown", "40-49", "NA", "nan", "inf")),

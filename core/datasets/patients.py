@@ -4,6 +4,7 @@ Every value is text, as in all metadata. A blank, a placeholder or a value that 
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 
 import pandas as pd
@@ -26,7 +27,7 @@ _OLDEST = 120
 
 
 def _age(text: str) -> str:
-    number = _AGE_UNIT.sub("", tidy(text)).replace(",", ".")
+    number = _AGE_UNIT.sub("", unicodedata.normalize("NFKC", tidy(text))).replace(",", ".")
     try:
         years = float(number)
     except ValueError:

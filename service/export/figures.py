@@ -51,7 +51,8 @@ def color_spaces(cells: pd.DataFrame, metric: str) -> "Axes":
         )
     axes.set_xticks(range(len(names)), names)
     axes.set(ylabel=f"{METRICS[metric][0]} (%)", ylim=(0, 100))
-    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    if len(best):
+        axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return axes
 
 

@@ -110,12 +110,13 @@ def _next_steps(board: Board) -> None:
 def _verdict(board: Board) -> str:
     if board.subject.external:
         return results.NO_WINNER
+    scored = board.done[board.metric].count()
     tied = (board.ranking.cells["verdict"] == "Cannot be told apart").sum()
     standing = "The top cell is better than every other."
     if tied:
-        standing = f"{tied} of the other {len(board.done) - 1} cells cannot be told apart from the top one."
+        standing = f"{tied} of the other {scored - 1} cells cannot be told apart from the top one."
     flattery = points(board.ranking.flattery)
-    return f"{standing} As the best of {len(board.done)}, its score flatters it by about **{flattery} points**."
+    return f"{standing} As the best of {scored}, its score flatters it by about **{flattery} points**."
 
 
 def _summary(board: Board, dataset: Dataset) -> None:
@@ -138,7 +139,7 @@ def _summary(board: Board, dataset: Dataset) -> None:
     elif any(content != dataset.content for content in board.contents):
         text = f"{dataset.title} has changed since these cells ran. “Run again”, under Studies, takes it as it is now."
         st.info(plain(text), icon=":material/history:")
-    if len(board.done) > 1:
+    if board.done[board.metric].count() > 1:
         st.markdown(_verdict(board))
 
 
