@@ -69,11 +69,11 @@ def _table(board: Board) -> None:
     }
     keys = board.listed["key"].tolist()
     ticked = [row for row, key in enumerate(keys) if key == st.query_params.get("cell")]
-    widget = f"leaderboard {board.metric} {board.order} {ticked}"  # a tick stays at its row, and must follow its cell
+    st.session_state.leaderboard = {"selection": {"rows": ticked}}  # left alone, a tick stays at its row's number
 
     def select() -> None:
         st.query_params.pop("cell", None)
-        for row in st.session_state[widget].selection.rows:
+        for row in st.session_state.leaderboard.selection.rows:
             st.query_params["cell"] = keys[row]
 
     st.dataframe(
@@ -81,10 +81,9 @@ def _table(board: Board) -> None:
         hide_index=True,
         column_config=config,
         height=min(38 + 35 * len(keys), 390),
-        key=widget,
+        key="leaderboard",
         on_select=select,
         selection_mode="single-row",
-        selection_default={"selection": {"rows": ticked}},
         placeholder="",
         alt="The cells and their scores",
     )
