@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
+from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 from core.learning import classifiers
@@ -115,6 +116,17 @@ def test_an_oversampled_svm_scores_as_the_libraries_do(kernel):
     peer = SVC(kernel=kernel).fit(*SMOTE(random_state=0).fit_resample(x, y))
     ours = built(f"svm-{kernel}").fit_oversampled(x, y)
     np.testing.assert_allclose(ours.decision_function(unseen), peer.decision_function(unseen), rtol=0, atol=0.01)
+
+
+def test_smote_breaks_ties_alike_on_any_number_of_threads():
+    """A cell of a grid gets one thread and its model all, and raw counts are often equally far apart."""
+    y = (np.arange(2500) < 900).astype(int)
+    x = np.random.default_rng(0).poisson(1, (2500, 20)).astype(np.float32)
+    rows = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            rows.append(smote(x, y, 0)[0])
+    np.testing.assert_array_equal(*rows)
 
 
 def test_a_nested_search_leaves_bad_parameters():

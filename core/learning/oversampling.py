@@ -5,6 +5,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import ThreadpoolController
+
+_OPENMP = ThreadpoolController().select(user_api="openmp")  # scikit-learn has loaded its own by now
 
 
 class _Finder(NearestNeighbors):
@@ -19,7 +22,8 @@ class _Finder(NearestNeighbors):
         return super().fit(self.points[rows.indices])
 
     def kneighbors(self, rows: sparse.csr_array, return_distance: bool) -> np.ndarray:
-        return super().kneighbors(self.points[rows.indices], return_distance=return_distance)
+        with _OPENMP.limit(limits=1):  # threads would break ties between neighbours by their number
+            return super().kneighbors(self.points[rows.indices], return_distance=return_distance)
 
 
 def smote_shares(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[sparse.csr_array, np.ndarray]:
