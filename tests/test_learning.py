@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -22,7 +24,7 @@ from core.learning.selection import rank_features
 from core.learning.settings import Learning
 
 PEERS = {
-    **{f"svm-{kernel}": SVC(kernel=kernel, break_ties=True) for kernel in ("rbf", "linear", "poly", "sigmoid")},
+    **{f"svm-{kernel}": SVC(kernel=kernel, break_ties=True) for kernel in ("rbf", "linear", "poly")},
     "logistic": LogisticRegression(tol=1e-8, max_iter=1000),
     "gaussian-nb": GaussianNB(),
     "knn": KNeighborsClassifier(),
@@ -50,6 +52,15 @@ def test_classifiers_predict_as_the_libraries_do(name, k):
     (x, y), (unseen, _) = blobs(0, k=k), blobs(1, k=k)
     ours = built(name).fit(x, y).decision_function(unseen)
     np.testing.assert_array_equal(ours.argmax(1), PEERS[name].fit(x, y).predict(unseen))
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_the_sigmoid_svm_predicts_as_the_library_does(k):
+    """This kernel is not positive definite. At gamma 1 these rows have two optima, and rounding picks one."""
+    (x, y), (unseen, _) = blobs(0, k=k), blobs(1, k=k)
+    peer = SVC(kernel="sigmoid", gamma=0.25 / (x.shape[1] * x.var()), break_ties=True).fit(x, y)
+    ours = built("svm-sigmoid", gamma=0.25).fit(x, y)
+    np.testing.assert_array_equal(ours.decision_function(unseen).argmax(1), peer.predict(unseen))
 
 
 @pytest.mark.parametrize("name", [name for name in SHALLOW if name != "knn"])
@@ -115,7 +126,13 @@ def test_an_oversampled_svm_scores_as_the_libraries_do(kernel):
     x, y, unseen = x[rows] + 1, y[rows], unseen + 1
     peer = SVC(kernel=kernel).fit(*SMOTE(random_state=0).fit_resample(x, y))
     ours = built(f"svm-{kernel}").fit_oversampled(x, y)
-    np.testing.assert_allclose(ours.decision_function(unseen), peer.decision_function(unseen), rtol=0, atol=0.01)
+    # The solver stops once its margins meet their conditions to within `tol`, so two runs of it can differ by twice
+    # that. A pair of classes whose margin is smaller may cast its vote either way, and no other may.
+    margins = copy(peer).set_params(decision_function_shape="ovo").decision_function(unseen)
+    pairs = np.array([[1, 1, 0], [1, 0, 1], [0, 1, 1]])  # the classes of each
+    open_votes = (abs(margins) < 2 * peer.tol) @ pairs
+    differences = abs(ours.decision_function(unseen) - peer.decision_function(unseen))
+    np.testing.assert_array_less(differences, open_votes + 2 * peer.tol)
 
 
 def test_smote_breaks_ties_alike_on_any_number_of_threads():
