@@ -97,7 +97,7 @@ def test_only_what_changed_is_computed(lab, own_lesions):
 
 
 def test_a_new_mask_recomputes_its_image_alone(lab, own_lesions):
-    dataset, chosen = import_folder(lab, own_lesions), study([], "shape", masks="dataset")
+    dataset, chosen = import_folder(lab, own_lesions), study([], "shape", masks="dataset", size=90)
     run(lab, dataset, chosen)
     mask = datasets.keep_mask(lab, (own_lesions / "synthetic_0000a.jpg").read_bytes())
     corrected = datasets.correct(lab, dataset, "synthetic_0001a.jpg", mask=mask)
