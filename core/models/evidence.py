@@ -1,4 +1,4 @@
-"""How a model did, at its present threshold, on images that no step of its making saw."""
+"""How a model did, at its present threshold, on images that no step behind their answers saw."""
 
 from dataclasses import dataclass
 

@@ -156,8 +156,8 @@ def _score_table(model: Model) -> None:
     }
     st.table(pd.DataFrame(columns).rename(columns=plain))
     st.caption(
-        "In percent, with 95% intervals, under the rule in use and with automatic masks. No step of making the model "
-        "saw an image that scores it."
+        "In percent, with 95% intervals, under the rule in use and with automatic masks. Each image is scored by a "
+        "model that was chosen, fitted and calibrated without it."
     )
 
 
