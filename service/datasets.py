@@ -124,7 +124,9 @@ def _refuse_missing_files(dataset: Dataset, present: dict[str, int]) -> None:
 
 
 def _refuse_other_columns(record: Record, reading: Reading) -> None:
-    for role in ("label", "group", "split") if record.columns else ():
+    if record.columns is None:  # format 1 did not record them
+        return
+    for role in ("label", "group", "split"):
         before = getattr(record.columns, role)
         now = getattr(reading.found.chosen, role)
         if before and now != before:

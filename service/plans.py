@@ -30,7 +30,7 @@ def _unused_files(dataset: Dataset) -> list[str]:
 def _missing_facts(dataset: Dataset, recipes: Sequence[Recipe]) -> list[str]:
     if all(block.descriptor.describe for recipe in recipes for block in blocks_of(recipe)):
         return []
-    counts = patients.missing(dataset.patients.reindex(columns=patients.FACTS, fill_value=""))
+    counts = patients.missing(patients.all_three(dataset.patients))
     if not any(counts.values()):
         return []
     return [

@@ -35,18 +35,17 @@ def save(lab: Lab, record: Record, moved: Mapping[str, str] | None = None) -> Da
     """
     if record.view:
         drawn = [(moved or {}).get(name, name) for name in record.view.drawn]
-        record = replace(record, view=replace(record.view, drawn=drawn))
-        assert record.view
-        dataset = viewed(record, lab.datasets.get(record.view.parent))
+        view = replace(record.view, drawn=drawn)
+        dataset = viewed(replace(record, view=view), lab.datasets.get(view.parent))
     else:
         dataset = corrected(record, lab.datasets.images(record.scanned))
     lab.datasets.save(dataset)
-    for view in lab.datasets.views_of(record.name):
+    for child in lab.datasets.views_of(record.name):
         try:
-            save(lab, replace(view, notes=[], stale=False), moved)
+            save(lab, replace(child, notes=[], stale=False), moved)
         except UserError as error:
             note = f"This view shows an earlier version of {record.name}. {error}"
-            lab.datasets.save(build(replace(view, notes=[note], stale=True), lab.datasets.get(view.name).images))
+            lab.datasets.save(build(replace(child, notes=[note], stale=True), lab.datasets.get(child.name).images))
     return dataset
 
 

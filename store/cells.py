@@ -55,10 +55,10 @@ def _score_columns(replicates: np.ndarray, by_fold: np.ndarray, steps: np.ndarra
 
 
 class CellStore:
-    def __init__(self, database: Database, lock_folder: Path) -> None:
+    def __init__(self, database: Database, lock_folder: Path, datasets: DatasetStore) -> None:
         self.database = database
         self._locks = lock_folder
-        self._datasets = DatasetStore(database, database.path.parent)
+        self._datasets = datasets
 
     def done(self, keys: Sequence[str]) -> set[str]:
         return {key for (key,) in self.database.rows("SELECT key FROM cells WHERE error = '' AND key IN ?", list(keys))}

@@ -47,7 +47,7 @@ class Workspace:
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.database = Database(home / RESULTS, schema.RESULTS)
         self.datasets = DatasetStore(self.database, home)
-        self.cells = CellStore(self.database, home / LOCKS)
+        self.cells = CellStore(self.database, home / LOCKS, self.datasets)
         self.studies = StudyStore(self.database)
         self.features = FeatureStore(home / FEATURES)
         leftovers.clear(home, self.database)

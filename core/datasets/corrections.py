@@ -57,7 +57,8 @@ def corrected(record: Record, scanned: pd.DataFrame) -> Dataset:
     for name, edit in edits.items():
         if edit.label is not None:
             label = spelled_as(edit.label, classes)
-            classes.append(label)
+            if label not in classes:
+                classes.append(label)
             images.loc[name, "label"] = label
         if edit.mask:
             for column, value in (probe_mask(edit.mask) | {"mask_corrected": True}).items():

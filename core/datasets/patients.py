@@ -83,6 +83,11 @@ def canonical(metadata: pd.DataFrame) -> pd.DataFrame:
     return others.join(known)
 
 
+def all_three(known: pd.DataFrame) -> pd.DataFrame:
+    """Give `facts` a column for each fact, with those that it lacks missing throughout."""
+    return known.reindex(columns=FACTS, fill_value="")
+
+
 def missing(known: pd.DataFrame) -> dict[str, int]:
     """Count the rows of `facts` that lack each one."""
     return {fact: int((known[fact] == "").sum()) for fact in known}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.datasets.patients import FACTS, SEXES, SITES
+from core.datasets.patients import SEXES, SITES, all_three
 from core.descriptors.base import Descriptor, Feature
 from core.errors import UserError
 
@@ -12,7 +12,7 @@ def encode(patients: pd.DataFrame) -> np.ndarray:
     """Turn `patients.facts` into (rows, features). What is missing is NaN, which each fit fills from its own rows."""
     if patients.columns.empty:
         raise UserError("The clinical block needs an age, sex or site, and none is given.")
-    patients = patients.reindex(columns=FACTS, fill_value="")
+    patients = all_three(patients)
     columns = [pd.to_numeric(patients["age"], errors="coerce")]
     for fact, kinds in (("sex", SEXES), ("site", SITES)):
         known = patients[fact] != ""

@@ -46,7 +46,10 @@ class Preparation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
 
 
 class Prepared:
-    """One image under one preparation. Each stage is computed when first asked for. A given mask is not sought."""
+    """One image under one preparation. Each stage is computed when first asked for.
+
+    With a `given_mask`, the lesion is not segmented.
+    """
 
     def __init__(self, rgb: np.ndarray, preparation: Preparation, given_mask: np.ndarray | None = None) -> None:
         self.preparation = preparation

@@ -66,7 +66,7 @@ def _image(chosen: Sequence[Model]) -> tuple[bytes, dict[str, str]] | None:
     row = int(np.argsort(~dataset.test_rows, kind="stable")[number - 1])  # test images first
     st.caption(plain(f"{images.at[row, 'name']} is labelled {images.at[row, 'label']}."))
     files = files_of(images.iloc[[row]])[0]
-    patient = dataset.patients.iloc[row].reindex(patients.FACTS, fill_value="")
+    patient = patients.all_three(dataset.patients).iloc[row]
     return verified(files.path, files.digest), patient.to_dict()
 
 
