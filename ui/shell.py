@@ -1,5 +1,6 @@
 """What every page has: the chosen dataset, the queue, and choices that live in the URL."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NoReturn
@@ -87,6 +88,16 @@ def go(page: str | None, dataset: str | None = None, **params: str) -> NoReturn:
     st.rerun()
 
 
+def _distinct(options: Mapping[str, str]) -> dict[str, str]:
+    """Number equal titles. The browser names its choice by the title, which would lead to the last of them."""
+    titles = {}
+    seen: Counter[str] = Counter()
+    for option, title in options.items():
+        seen[title] += 1
+        titles[option] = title if seen[title] == 1 else f"{title} ({seen[title]})"
+    return titles
+
+
 def url_choice(label: str, options: Mapping[str, str], param: str, help: str | None = None, width: int = 380) -> str:
     """A select box whose id lives in the URL. Unlike a bound widget's link, this one survives a renaming."""
     key = f"url {param}"
@@ -97,7 +108,13 @@ def url_choice(label: str, options: Mapping[str, str], param: str, help: str | N
     wanted = st.query_params.get(param)
     st.session_state[key] = wanted if wanted in options else next(iter(options))
     return st.selectbox(
-        label, list(options), format_func=options.__getitem__, key=key, on_change=remember, help=help, width=width
+        label,
+        list(options),
+        format_func=_distinct(options).__getitem__,
+        key=key,
+        on_change=remember,
+        help=help,
+        width=width,
     )
 
 
