@@ -4,7 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from lesionlab import APP
-from ui import gate, server
+from lesionlab.ui import gate, server
 
 PAGES = {
     "home": ("Start", "home"),
@@ -18,7 +18,7 @@ PAGES = {
 
 
 def main() -> None:
-    from ui import shell
+    from lesionlab.ui import shell
 
     st.set_page_config(page_icon=":material/dermatology:", layout="wide", initial_sidebar_state=230)
     page = st.navigation(

@@ -9,13 +9,13 @@ from contextlib import closing
 import numpy as np
 from common import development_half
 
-from core.datasets.dataset import build
-from core.study import studyfile
-from core.study.jobs import Job
-from core.study.plan import make_plan
-from core.study.spec import Protocol
-from service import studies
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import build
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.plan import make_plan
+from lesionlab.core.study.spec import Splitting
+from lesionlab.service import studies
+from lesionlab.service.lab import Lab
 
 PARTS = ["cross", "zones", "bands", "abcd"]
 CHANGES = {
@@ -38,7 +38,7 @@ with closing(Lab()) as lab:
         studyfile.changed(studyfile.load("best-handcrafted"), **keys).resolved(0).recipes()[0]
         for keys in CHANGES.values()
     ]
-    scores = [studies.cross_validate(lab, Job(), make_plan(part, Protocol(), 0), recipes).values() for part in parts]
+    scores = [studies.cross_validate(lab, Job(), make_plan(part, Splitting(), 0), recipes).values() for part in parts]
     for name, *values in zip(CHANGES, *scores):
         print(f"| {name} |", *(f"{value:.1%} |" for value in values), flush=True)
 
@@ -46,5 +46,5 @@ with closing(Lab()) as lab:
     halves = build(ham.record, ham.images.assign(split=np.where(development_half(ham.images), "train", "test")))
     recipes = [studyfile.load(name).resolved(0).recipes()[0] for name in ("quick", "best-handcrafted", "best")]
     print(
-        "Untouched half:", list(studies.cross_validate(lab, Job(), make_plan(halves, Protocol(), 0), recipes).values())
+        "Untouched half:", list(studies.cross_validate(lab, Job(), make_plan(halves, Splitting(), 0), recipes).values())
     )

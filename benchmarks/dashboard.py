@@ -25,16 +25,16 @@ from msgspec.structs import replace
 from playwright.sync_api import Browser, Page, sync_playwright
 from support import run, server, study, trained
 
-from core.imaging.decode import decode, encode, read
-from core.learning import intervals, metrics
-from core.study import studyfile
-from core.study.cache import Cell
-from core.study.cellkey import keyed
-from core.study.plan import make_plan
-from service import datasets, models
-from service.lab import Lab
-from store.studies import Request
-from store.workspace import default_home
+from lesionlab.core.imaging.decode import decode, encode, read
+from lesionlab.core.learning import intervals, metrics
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.cache import Cell
+from lesionlab.core.study.cellkey import keyed
+from lesionlab.core.study.plan import make_plan
+from lesionlab.service import datasets, models
+from lesionlab.service.lab import Lab
+from lesionlab.store.studies import Request
+from lesionlab.store.workspace import default_home
 
 # Resolves with the milliseconds from the next pointer press until the script that it starts has ended and is drawn.
 WATCH = """() => { window.took = new Promise(done => {
@@ -177,8 +177,11 @@ def cells(browser: Browser) -> None:
                 ["lbp", "ldn", "phog", "ldip", "mbc"],
                 ["svm-rbf", "xgboost", "logistic", "knn"],
             )
-            plan = make_plan(dataset, grid.protocol, 0)
-            rows, sizes = np.concatenate([test for _, test in plan.folds]), [len(test) for _, test in plan.folds]
+            plan = make_plan(dataset, grid.splitting, 0)
+            rows, sizes = (
+                np.concatenate([split.tested for split in plan.splits]),
+                [len(split.tested) for split in plan.splits],
+            )
             for size, balance in product(range(100, 200, 10), ("weights", "smote")):
                 each = replace(
                     studyfile.changed(grid, size=size, balance=balance).resolved(0), name=f"{size} {balance}"

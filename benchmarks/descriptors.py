@@ -12,8 +12,8 @@ import numpy as np
 import plain_descriptors as plain
 from skimage.feature import local_binary_pattern
 
-from core.descriptors import DESCRIPTORS
-from core.imaging.decode import decode, read
+from lesionlab.core.descriptors import DESCRIPTORS
+from lesionlab.core.imaging.decode import decode, read
 
 cv2.setNumThreads(1)
 np.ones(2**21).sum()  # freeing one large array stops the allocator from handing each smaller one back to the system

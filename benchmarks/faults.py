@@ -18,10 +18,10 @@ import numpy as np
 from PIL import Image
 from support import cli, command, put, study
 
-from core import limits
-from core.study import studyfile
-from service import results
-from service.lab import Lab
+from lesionlab.core import limits
+from lesionlab.core.study import studyfile
+from lesionlab.service import results
+from lesionlab.service.lab import Lab
 
 
 def kills(folder: Path, path: Path) -> None:

@@ -12,8 +12,8 @@ from pathlib import Path
 from common import lesionlab
 from support import until
 
-from core.study import studyfile
-from store.workspace import Workspace
+from lesionlab.core.study import studyfile
+from lesionlab.store.workspace import Workspace
 
 PRESET = "paper-a-ham10000"
 folder, home = map(Path, sys.argv[1:])

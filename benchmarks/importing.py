@@ -13,7 +13,7 @@ import numpy as np
 from common import lesionlab, plain_pass
 from PIL import Image
 
-from service.lab import Lab
+from lesionlab.service.lab import Lab
 
 ham, uda = map(Path, sys.argv[1:])
 with tempfile.TemporaryDirectory() as scratch:

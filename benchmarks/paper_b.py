@@ -15,11 +15,11 @@ from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from core.learning.selection import rank_features
-from core.study import studyfile
-from core.study.blocks import blocks_of
-from core.study.jobs import Job
-from service.lab import Lab
+from lesionlab.core.learning.selection import rank_features
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.service.lab import Lab
 
 with tempfile.TemporaryDirectory() as home:
     study, path = studyfile.changed(studyfile.load("paper-b"), repeats=10), Path(home, "ten.toml")

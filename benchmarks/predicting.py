@@ -13,14 +13,14 @@ import numpy as np
 from common import lesionlab
 from support import study
 
-from core.datasets.dataset import build
-from core.imaging.decode import BadImage, decode, read
-from core.learning.splits import holdout
-from core.models import evidence, familiarity
-from core.study.blocks import Picture
-from core.study.jobs import Job
-from service import models, training
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import build
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.decode import BadImage, decode, read
+from lesionlab.core.learning.splits import holdout
+from lesionlab.core.models import evidence, familiarity
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service import models, training
+from lesionlab.service.lab import Lab
 
 rng = np.random.default_rng(0)
 strangers = {
@@ -39,7 +39,7 @@ for folder in map(Path, sys.argv[3:]):
         except BadImage:
             continue
 looks = {
-    kind: np.array([Picture(rgb).values(familiarity.BLOCK) for rgb in images]) for kind, images in strangers.items()
+    kind: np.array([familiarity.BLOCK.values(Picture(rgb)) for rgb in images]) for kind, images in strangers.items()
 }
 
 with closing(Lab()) as lab:

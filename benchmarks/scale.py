@@ -13,9 +13,9 @@ import numpy as np
 from common import lesionlab, plain_pass
 from support import picture, study
 
-from core.datasets import demo
-from core.imaging.decode import encode
-from core.study import studyfile
+from lesionlab.core.datasets import demo
+from lesionlab.core.imaging.decode import encode
+from lesionlab.core.study import studyfile
 
 root = Path(sys.argv[1])
 if not (root / "large").exists():

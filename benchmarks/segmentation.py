@@ -8,10 +8,10 @@ from contextlib import closing
 
 from common import development_half
 
-from core.imaging.prepare import Preparation
-from core.study.jobs import Job
-from service import masks
-from service.lab import Lab
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service import masks
+from lesionlab.service.lab import Lab
 
 with closing(Lab()) as lab:
     for name in sys.argv[1:]:

@@ -12,7 +12,7 @@ import common  # noqa: F401 - it makes the tests' simulation importable
 import simulation
 from simulation import Design
 
-from core.learning.metrics import METRICS
+from lesionlab.core.learning.metrics import METRICS
 
 SEEDS = range(100_000, 101_000)  # the tests use others
 SIZES = (5, 10, 25, 150)

@@ -1,10 +1,11 @@
-"""Lesion Lab's command line. Importing this package makes `core`, `store`, `service` and `ui` importable."""
+"""Compare color spaces, descriptors and classifiers on dermoscopy images. For research, not diagnosis."""
 
-import sys
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
-APP = _PACKAGE / "app" if (_PACKAGE / "app").is_dir() else _PACKAGE.parent
-sys.path.insert(0, str(APP))
+__version__ = "0.3.0"
 
-from core import __version__ as __version__  # noqa: E402 - `core` is importable only now
+# In a wheel, `core`, `store`, `service`, `ui` and the app lie in this package. In a checkout they lie beside it.
+APP = Path(__file__).resolve().parent
+if not (APP / "streamlit_app.py").exists():
+    APP = APP.parent
+    __path__.append(str(APP))

@@ -7,8 +7,8 @@ from importlib import import_module
 
 import msgspec
 
-from core.errors import explain
 from lesionlab import __version__
+from lesionlab.core.errors import explain
 
 
 def _add_source_options(command: argparse.ArgumentParser) -> None:

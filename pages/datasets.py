@@ -1,8 +1,8 @@
 import streamlit as st
 
-from ui import shell
-from ui.datasets import add, browse, checks, manage
-from ui.text import plain
+from lesionlab.ui import shell
+from lesionlab.ui.datasets import add, browse, checks, manage
+from lesionlab.ui.text import plain
 
 PARTS = {
     "Overview": browse.overview,

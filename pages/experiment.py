@@ -1,10 +1,10 @@
 import streamlit as st
 from msgspec.structs import replace
 
-from core.errors import UserError
-from core.study import studyfile
-from ui import actions, external, notices, shell, study_form
-from ui.text import plain
+from lesionlab.core.errors import UserError
+from lesionlab.core.study import studyfile
+from lesionlab.ui import actions, external, notices, shell, study_form
+from lesionlab.ui.text import plain
 
 DEFAULT = "quick"
 state = st.session_state

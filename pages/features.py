@@ -2,18 +2,19 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.learning import importance
-from core.learning.selection import shortlist
-from core.percent import percent, rounded
-from core.study import studyfile
-from core.study.blocks import blocks_of, features_of
-from service import palette, results, twins, versions
-from ui import actions, gallery, jobs, shell, values
-from ui.figures import data
-from ui.figures import importance as figures
-from ui.results.scope import warn_of_lost_cell
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.features.blocks import features_of
+from lesionlab.core.learning import importance
+from lesionlab.core.learning.selection import shortlist
+from lesionlab.core.percent import percent, rounded
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.service import palette, results, twins, versions
+from lesionlab.service.figures import data
+from lesionlab.service.figures import importance as figures
+from lesionlab.ui import actions, extraction, gallery, jobs, shell
+from lesionlab.ui.results.scope import warn_of_lost_cell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 SHOWN = 20
 
@@ -37,10 +38,10 @@ cells = cells.sort_values("balanced_accuracy", ascending=False)
 titles = results.labelled(cells) + " · " + cells["balanced_accuracy"].map(percent) + " · " + cells["study_name"]
 cell = cells.set_index("key").loc[key := shell.url_choice("Result", dict(zip(cells["key"], titles)), "cell", width=640)]
 dataset = versions.as_of(lab(), name, cell["version"])
-selection = lab().cells.selection(key)
+selection = results.selection(lab(), key)
 ranks, kept = selection["ranks"], selection["kept"]
 table = pd.DataFrame(features_of(blocks_of(cell["recipe"]))).join(importance.summarise(ranks, kept))
-x = values.of(dataset, cell["recipe"])
+x = extraction.features_of(dataset, cell["recipe"])
 
 if x is not None and not twins.stored(lab(), key):
     jobs.require(f"twins {key}", "Find twins", lambda job: twins.find(lab(), job, dataset, key, cell["recipe"]))

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from core.study import studyfile
-from service import datasets
-from ui import actions
+from lesionlab.core.study import studyfile
+from lesionlab.service import datasets
+from lesionlab.ui import actions
 
 st.title("Lesion Lab")
 st.markdown("Which color space, descriptor and classifier works best on these lesions, and can you believe the number?")

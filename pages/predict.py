@@ -1,9 +1,9 @@
 import streamlit as st
 
-from service import datasets, models
-from ui import jobs, shell
-from ui.predict import answers, library
-from ui.server import lab
+from lesionlab.service import datasets, models
+from lesionlab.ui import jobs, shell
+from lesionlab.ui.predict import answers, library
+from lesionlab.ui.server import lab
 
 state = st.session_state
 st.title("Predict")

@@ -1,7 +1,7 @@
 import streamlit as st
 
-from ui import shell
-from ui.results import charts, compare, detail, export, leaderboard, leakage, library, scope, what_if
+from lesionlab.ui import shell
+from lesionlab.ui.results import charts, compare, detail, export, leaderboard, leakage, library, scope, what_if
 
 PARTS = {
     "Charts": charts.show,

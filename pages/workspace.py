@@ -1,9 +1,10 @@
 import streamlit as st
 
-from core.datasets.unpack import scratch_folder
-from ui import gate, jobs, shell
-from ui.server import lab
-from ui.text import plain, size
+from lesionlab.core.datasets.unpack import scratch_folder
+from lesionlab.service import upkeep
+from lesionlab.ui import gate, jobs, shell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain, size
 
 
 def backup() -> bytes:
@@ -34,7 +35,7 @@ st.subheader("Cached features")
 st.write("Dropping them frees space and loses no result. They are computed again when needed.")
 if st.button("Drop cached features", icon=":material/delete_sweep:", disabled=bool(running)):
     with shell.errors():
-        lab().features.drop()
+        upkeep.drop_features(lab())
         st.rerun()
 
 st.subheader("Backup")

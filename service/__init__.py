@@ -1,1 +1,1 @@
-"""What the dashboard and the command line both do: the engine, joined to a workspace."""
+"""What pages, commands and scripts all do: the engine, joined to a workspace."""

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from filelock import FileLock
 
-from core.errors import UserError
+from lesionlab.core.errors import UserError
 
 _LIFETIME = timedelta(days=730)
 _RENEWAL_MARGIN = timedelta(days=30)  # so that it does not run out soon after a start

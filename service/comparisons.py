@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from core.learning import statistics
-from core.learning.statistics import Difference, Resampled
-from core.percent import signed_points
-from core.study.plan import Outline
-from service.lab import Lab
-from service.results import FIELDS
+from lesionlab.core.learning import statistics
+from lesionlab.core.learning.statistics import Difference, Resampled
+from lesionlab.core.percent import signed_points
+from lesionlab.core.study.plan import Outline
+from lesionlab.service.lab import Lab
+from lesionlab.service.results import FIELDS
 
 # What changes along with a setting, and so need not match between two cells that compare it.
 _FOLLOWERS = {"classifier": ["params"], "selection": ["keep"], "size": ["square"]}

@@ -11,21 +11,21 @@ from typing import Any
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets import demo, isic
-from core.datasets.corrections import digests_by_name
-from core.datasets.dataset import Dataset, Edit, Record, Source, View
-from core.datasets.survey import survey
-from core.datasets.unpack import filling, save_upload
-from core.datasets.vocabulary import one_spelling, tidy, unused_name
-from core.errors import UserError
-from core.imaging.decode import BadImage, decode_mask
-from core.keys import digest
-from core.study.jobs import Job
-from core.study.workers import mapper
-from service import scanning, versions
-from service.lab import Lab
-from service.scanning import Allowed, Reading
-from store.layout import DEMO
+from lesionlab.core.datasets import demo, isic
+from lesionlab.core.datasets.corrections import digests_by_name
+from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
+from lesionlab.core.datasets.survey import survey
+from lesionlab.core.datasets.unpack import filling, save_upload
+from lesionlab.core.datasets.vocabulary import one_spelling, tidy, unused_name
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import BadImage, decode_mask
+from lesionlab.core.keys import digest
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.workers import mapper
+from lesionlab.service import scanning, versions
+from lesionlab.service.lab import Lab
+from lesionlab.service.scanning import Allowed, Reading
+from lesionlab.store.layout import DEMO
 
 
 def names(lab: Lab) -> list[str]:
@@ -231,3 +231,18 @@ def download(lab: Lab, job: Job, selection: isic.Selection) -> Path:
     folder = lab.imports / f"isic-{digest([image['isic_id'] for image in selection.images])[:12]}"
     isic.download(selection, folder, job.stage("Downloading", 0.1))
     return folder
+
+
+def exists(lab: Lab, name: str) -> bool:
+    """Tell whether a dataset is stored. The demo set is not, until it has been drawn."""
+    return name in lab.datasets.names()
+
+
+def scanned_files(lab: Lab, record: Record) -> set[str]:
+    """Name the files that the last scan of an imported dataset found, the excluded ones too."""
+    return set(lab.datasets.images(record.scanned)["name"])
+
+
+def keep_upload(lab: Lab, files: list[tuple[str, bytes]]) -> Path:
+    """Keep uploaded files, each a name and its content, in the workspace. Return the path to import."""
+    return save_upload(files, lab.imports)

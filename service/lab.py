@@ -6,10 +6,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from core.study.jobs import Job
-from core.study.runner import Runner
-from core.study.workers import LocalWorkers, Workers
-from store.workspace import Workspace, default_home
+from lesionlab.core import plugins
+from lesionlab.core.runtime.cluster import ClusterWorkers
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.local import LocalWorkers
+from lesionlab.core.runtime.workers import Workers
+from lesionlab.core.study.runner import Runner
+from lesionlab.store.layout import PLUGINS
+from lesionlab.store.workspace import Workspace, default_home
 
 _JOBS_KEPT = 200
 
@@ -26,12 +30,19 @@ class Lab(Workspace):
         self.workers = LocalWorkers(self._log.stream)
         study_workers: Workers = self.workers
         if scheduler:
-            from service.cluster import ClusterWorkers
-
             study_workers = ClusterWorkers(scheduler)
         self.runner = Runner(self.features, self.cells, study_workers)
         self.jobs: dict[str, Job] = {}
         self.starting = threading.RLock()
+        self.refresh_plugins()
+
+    def refresh_plugins(self) -> None:
+        """Bring the registries up to date with this workspace's plugins. It is quick when nothing has changed."""
+        plugins.refresh(self.home / PLUGINS)
+
+    def revision(self) -> int:
+        """Return a number that changes whenever any process has written a result or a dataset."""
+        return self.database.revision()
 
     def running(self, key: str) -> Job | None:
         job = self.jobs.get(key)

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.keys import digest
-from core.learning.statistics import ENDS
-from core.study import costs
-from core.study.blocks import blocks_of
-from core.study.cellkey import cell_key
-from core.study.jobs import Job
-from core.study.leakage import PROTOCOLS, leaky_scores, report, under
-from core.study.plan import make_plan
-from core.study.spec import Protocol, Recipe
-from core.study.workers import CORES
-from service import results
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.keys import digest
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.machine import CORES
+from lesionlab.core.study import costs
+from lesionlab.core.study.cellkey import cell_key
+from lesionlab.core.study.leakage import PROTOCOLS, leaky_scores, recipe_for_protocol, report
+from lesionlab.core.study.plan import make_plan
+from lesionlab.core.study.spec import Recipe, Splitting
+from lesionlab.service import results
+from lesionlab.service.lab import Lab
 
 _SCORES = ("balanced_accuracy", "accuracy")
 
@@ -38,7 +36,7 @@ class Audit:
         self, lab: Lab, dataset: Dataset, recipe: Recipe, only: Sequence[str] = (), controls: bool = True
     ) -> None:
         self.lab, self.dataset, self.recipe = lab, dataset, recipe
-        self.plan = make_plan(dataset, Protocol(split="holdout"), recipe.learning.seed)
+        self.plan = make_plan(dataset, Splitting(split="holdout"), recipe.learning.seed)
         self.cell = cell_key(recipe, self.plan)  # the honest protocol is this cell
         self.keys = {
             Variant(name, shuffled): digest("leakage", self.cell, name, shuffled)
@@ -58,11 +56,14 @@ class Audit:
     def remaining(self) -> tuple[dict[Variant, costs.Cost], str]:
         """Return the cost of each fit that is still to run, and why any protocol cannot run here."""
         oversampled = replace(self.recipe, learning=replace(self.recipe.learning, balance="smote"))
-        counts, pending, refused = np.bincount(self.dataset.y[self.plan.folds[0][0]]), {}, {}
+        counts, pending, refused = self.plan.training_counts, {}, {}
         for variant in [variant for variant in self.keys if not self._report(variant)]:
             try:
                 pending[variant] = costs.fit_cost(
-                    oversampled if variant.protocol == "smote-first" else under(variant.protocol, self.recipe), counts
+                    oversampled
+                    if variant.protocol == "smote-first"
+                    else recipe_for_protocol(variant.protocol, self.recipe),
+                    counts,
                 )
             except UserError as error:
                 refused[PROTOCOLS[variant.protocol][0]] = error
@@ -72,7 +73,7 @@ class Audit:
         if pending := self.remaining()[0]:
             job.total += sum(cost.seconds for cost in pending.values())
             runner, dataset = self.lab.runner, self.dataset
-            data = self.recipe, runner.blocks(job, dataset, blocks_of(self.recipe)), dataset.y, self.plan.groups
+            data = self.recipe, runner.examples(job, dataset, self.recipe)
             alone = len(pending) == 1 or any(cost.memory > costs.SHARED_MEMORY / 2 for cost in pending.values())
             futures = (
                 runner.workers.submit(job, leaky_scores, *data, *variant, threads=CORES if alone else 1)

@@ -3,23 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from core.datasets.dataset import Dataset
-from core.imaging import prepare
-from core.imaging.decode import resize_mask
-from core.imaging.prepare import Preparation
-from core.imaging.segment import dice, doubt
-from core.keys import digest
-from core.study.blocks import Files, files_of
-from core.study.fields import keyed_fields
-from core.study.jobs import Job
-from core.study.workers import mapper
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.features.pictures import Files, files_of
+from lesionlab.core.imaging import prepare
+from lesionlab.core.imaging.decode import resize_mask
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.imaging.segment import dice, doubt
+from lesionlab.core.keys import digest, keyed_fields
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.workers import mapper
+from lesionlab.service.lab import Lab
 
 
 def _check(task: tuple[Files, Preparation]) -> tuple[str, float | None]:
     files, preparation = task
     picture = files.load()
-    image = picture.under(preparation)
+    image = picture.prepared(preparation)
     mask = image.found_mask
     if picture.mask is None or preparation.masks == "dataset" or files.mask_corrected:
         return doubt(image.cleaned, mask), None  # there is no second mask to compare it with

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from core.datasets.probe import stamp
-from core.datasets.vocabulary import tidy, unused_name
-from core.errors import UserError
-from core.imaging.decode import BadImage, decode, read
-from core.keys import digest
-from core.limits import MAX_MODEL_BYTES
-from core.models import file
-from core.models.model import Model
-from core.study.blocks import Picture
-from service.lab import Lab
+from lesionlab.core.datasets.probe import stamp
+from lesionlab.core.datasets.vocabulary import tidy, unused_name
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.decode import BadImage, decode, read
+from lesionlab.core.keys import digest
+from lesionlab.core.limits import MAX_MODEL_BYTES
+from lesionlab.core.models import file
+from lesionlab.core.models.model import Model
+from lesionlab.service.lab import Lab
 
 
 def _path(lab: Lab, name: str) -> Path:

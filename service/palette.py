@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import cycle
 
-from core.imaging import color
+from lesionlab.core.imaging import color
 
 BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW, GRAY = (
     "#0072B2",

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from core.datasets import patients
-from core.datasets.dataset import Dataset
-from core.datasets.external import External, joined
-from core.datasets.kinship import sign_of_one_collection
-from core.imaging.decode import EXTENSIONS
-from core.study.blocks import blocks_of
-from core.study.plan import SMALL_CLASS, Plan, make_plan
-from core.study.spec import Protocol, Recipe, Study
-from service import versions
-from service.lab import Lab
+from lesionlab.core.datasets import patients
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.external import External, joined
+from lesionlab.core.datasets.kinship import sign_of_one_collection
+from lesionlab.core.imaging.decode import EXTENSIONS
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.core.study.plan import SMALL_CLASS, Plan, make_plan
+from lesionlab.core.study.spec import Recipe, Splitting, Study
+from lesionlab.service import versions
+from lesionlab.service.lab import Lab
 
 
 def _unused_files(dataset: Dataset) -> list[str]:
@@ -42,23 +42,23 @@ def _missing_facts(dataset: Dataset, recipes: Sequence[Recipe]) -> list[str]:
 def _with_notes(plan: Plan, sources: Sequence[Dataset], study: Study) -> Plan:
     recipes = study.recipes()
     notes = list(plan.outline.notes)
-    fewest = min(np.bincount(plan.dataset.y[train]).min() for train, _ in plan.folds)
+    fewest = min(np.bincount(plan.dataset.y[split.train]).min() for split in plan.splits)
     if fewest < SMALL_CLASS and any(recipe.learning.balance == "smote" for recipe in recipes):
         notes.append("Cells with SMOTE use fewer neighbours for so small a class.")
     for dataset in sources:
         notes += _unused_files(dataset) + _missing_facts(dataset, recipes)
-    return Plan(plan.dataset, plan.folds, plan.repeats, replace(plan.outline, notes=notes))
+    return Plan(plan.dataset, plan.splits, replace(plan.outline, notes=notes))
 
 
 def internal(dataset: Dataset, study: Study) -> Plan:
     """Split a dataset as a study asks."""
-    return _with_notes(make_plan(dataset, study.protocol, study.learning.seed), [dataset], study)
+    return _with_notes(make_plan(dataset, study.splitting, study.learning.seed), [dataset], study)
 
 
 def external(lab: Lab, dataset: Dataset, other: Dataset, mapping: External, study: Study) -> Plan:
     """Train on all of a dataset, and test on another."""
     both, shared = joined(dataset, other, mapping)
-    plan = make_plan(both, Protocol(split="given"), study.learning.seed)
+    plan = make_plan(both, Splitting(split="given"), study.learning.seed, other.record.name)
     notes = ["The two datasets share no image."]
     if shared:
         notes = [f"{shared:,} images that the two datasets share are left out of the score."]
@@ -75,4 +75,4 @@ def external(lab: Lab, dataset: Dataset, other: Dataset, mapping: External, stud
         )
     title = f"External test on {other.title}"
     outline = replace(plan.outline, title=title, shared_images=shared, notes=notes + plan.outline.notes)
-    return _with_notes(Plan(both, plan.folds, plan.repeats, outline), [dataset, other], study)
+    return _with_notes(Plan(both, plan.splits, outline), [dataset, other], study)

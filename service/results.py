@@ -7,17 +7,17 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from core import descriptors
-from core.datasets.dataset import Dataset
-from core.imaging import color
-from core.learning import statistics
-from core.learning.breakdown import Outcomes
-from core.learning.metrics import METRICS, Predictions
-from core.percent import points
-from core.study import papers
-from core.study.plan import Outline
-from core.study.spec import Recipe
-from service.lab import Lab
+from lesionlab.core import descriptors
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.imaging import color
+from lesionlab.core.learning import statistics
+from lesionlab.core.learning.breakdown import Outcomes
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.percent import points
+from lesionlab.core.study import papers
+from lesionlab.core.study.plan import Outline
+from lesionlab.core.study.spec import Recipe
+from lesionlab.service.lab import Lab
 
 NO_WINNER = (
     "An external test picks no winner: a recipe chosen by it would no longer be tested by it. The order is that of "
@@ -170,3 +170,13 @@ def best_by_space(cells: pd.DataFrame, metric: str) -> pd.DataFrame:
         space=lambda rows: [color.title(space or None) for space in rows["color_space"]],
         name=lambda rows: rows["descriptor"].map(descriptors.title),
     )
+
+
+def predictions(lab: Lab, key: str) -> Predictions:
+    """Return a done cell's scores for each test image."""
+    return lab.cells.predictions(key)
+
+
+def selection(lab: Lab, key: str) -> dict[str, np.ndarray]:
+    """Return what RFE did in a cell: `ranks`, `kept` and `curve`, with a row for each split. Without RFE, nothing."""
+    return lab.cells.selection(key)

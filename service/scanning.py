@@ -7,18 +7,18 @@ from typing import NamedTuple
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets import corrections
-from core.datasets.dataset import Dataset, Record, Source, build
-from core.datasets.files import confine
-from core.datasets.probe import check_files
-from core.datasets.scan import Found, scan
-from core.datasets.survey import Survey, survey
-from core.datasets.unpack import as_folder
-from core.errors import UserError
-from core.study.jobs import Job
-from core.study.workers import mapper
-from service import versions
-from service.lab import Lab
+from lesionlab.core.datasets import corrections
+from lesionlab.core.datasets.dataset import Dataset, Record, Source, build
+from lesionlab.core.datasets.files import confine
+from lesionlab.core.datasets.probe import check_files
+from lesionlab.core.datasets.scan import Found, scan
+from lesionlab.core.datasets.survey import Survey, survey
+from lesionlab.core.datasets.unpack import as_folder
+from lesionlab.core.errors import UserError
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.workers import mapper
+from lesionlab.service import versions
+from lesionlab.service.lab import Lab
 
 Allowed = Sequence[Path] | None  # the folders that may be read; None allows all
 

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from core.datasets.audit import leaking_rows
-from core.datasets.dataset import Dataset
-from core.datasets.external import External
-from core.errors import Cancelled, UserError, explain
-from core.keys import digest
-from core.study.cellkey import keyed
-from core.study.fields import keyed_fields
-from core.study.jobs import Job
-from core.study.plan import Plan, make_plan
-from core.study.search import search
-from core.study.spec import Protocol, Recipe, Study, study_of
-from service import datasets, plans, versions
-from service.lab import Lab
-from store.studies import Request, StudyRow
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.external import External
+from lesionlab.core.errors import Cancelled, UserError, explain
+from lesionlab.core.keys import digest
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.cellkey import keyed, recipe_fields
+from lesionlab.core.study.plan import Plan, leaking_rows, make_plan
+from lesionlab.core.study.search import search
+from lesionlab.core.study.spec import Recipe, Splitting, Study, study_of
+from lesionlab.service import datasets, plans, versions
+from lesionlab.service.lab import Lab
+from lesionlab.store.studies import Request, StudyRow
 
 COMMAND_LINE = "command line"
 
@@ -140,16 +138,21 @@ def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: i
     """Search by CV inside a training part, then score the winner on the rest. Return that study's id."""
     study, protocol = (
         start_from.resolved(dataset.working_size),
-        Protocol(split="given" if dataset.test_rows.any() else "holdout"),
+        Splitting(split="given" if dataset.test_rows.any() else "holdout"),
     )
     seed = study.learning.seed
     inner = make_plan(
-        dataset.subset(make_plan(dataset, protocol, seed).folds[0][0]), Protocol(split="kfold", folds=3), seed
+        dataset.subset(make_plan(dataset, protocol, seed).splits[0].train), Splitting(split="kfold", folds=3), seed
     )
     tried = search(study, trials, lambda recipes: list(cross_validate(lab, job, inner, recipes).values()))
     winner = study_of(max(tried, key=tried.__getitem__), protocol, f"Best of {len(tried)} trials")
-    final = start(lab, dataset, winner, job.who, variant=digest("search", [keyed_fields(recipe) for recipe in tried]))
+    final = start(lab, dataset, winner, job.who, variant=digest("search", [recipe_fields(recipe) for recipe in tried]))
     lab.cells.save_report(
         f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()]
     )
     return final.key
+
+
+def trials_of(lab: Lab, row: StudyRow) -> list[dict]:
+    """List the `recipe` and `score` of each trial of the search that led to a study, if one did."""
+    return lab.cells.report(f"search {row.id}") or []

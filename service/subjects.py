@@ -7,13 +7,13 @@ from functools import cached_property
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset
-from core.datasets.external import External
-from core.study.cellkey import keyed
-from core.study.plan import Outline, Plan
-from service import versions
-from service.lab import Lab
-from store.studies import StudyRow
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.external import External
+from lesionlab.core.study.cellkey import keyed
+from lesionlab.core.study.plan import Outline, Plan
+from lesionlab.service import versions
+from lesionlab.service.lab import Lab
+from lesionlab.store.studies import StudyRow
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Subject:
         """Count the cells whose key is not today's, as they ignored a corrected mask or took a blank for a value."""
         if not self.dataset.images["mask_corrected"].any():
             cells = cells[cells["descriptor"].str.contains("clinical")]
-        plan = Plan(self.dataset, [], [], self.outline)
+        plan = Plan(self.dataset, [], self.outline)
         return len(set(cells["key"]) - set(keyed(cells["recipe"], plan)))
 
 

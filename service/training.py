@@ -6,20 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.learning.metrics import Predictions
-from core.models import familiarity, validation
-from core.models.model import Arrays, Manifest, Model
-from core.models.training import fit_model
-from core.study.blocks import blocks_of, masks_read
-from core.study.cellkey import keyed
-from core.study.jobs import Job
-from core.study.plan import Plan, make_plan
-from core.study.spec import Protocol, Recipe
-from core.study.workers import CORES
-from service import datasets, models, studies
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.blocks import masks_read
+from lesionlab.core.learning.metrics import Predictions
+from lesionlab.core.models import familiarity, validation
+from lesionlab.core.models.model import Arrays, Manifest, Model
+from lesionlab.core.models.training import fit_model
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.machine import CORES
+from lesionlab.core.study.cellkey import keyed
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.core.study.plan import Plan, make_plan
+from lesionlab.core.study.spec import Recipe, Splitting
+from lesionlab.service import datasets, models, studies
+from lesionlab.service.lab import Lab
 
 TOO_FEW = "A class has too few lesions to measure the model on: that takes three."
 _SEVERAL = ", best of"
@@ -33,7 +34,7 @@ class _Choice(NamedTuple):
 
 
 def _plan(training: Dataset, recipes: Sequence[Recipe]) -> Plan:
-    plan = make_plan(training, Protocol(split="kfold"), recipes[0].learning.seed)
+    plan = make_plan(training, Splitting(split="kfold"), recipes[0].learning.seed)
     blocks = {block for recipe in recipes for block in blocks_of(recipe)}
     if any((masks_read(block, training.images) != "").any() for block in blocks):
         return validation.as_predicted(plan)
@@ -108,11 +109,12 @@ def train(
     training = studies.training_part(dataset)
     choice = _choose(lab, job, training, recipes)
     blocks = blocks_of(choice.recipe)
-    *values, appearance = lab.runner.blocks(job, training, [*blocks, familiarity.BLOCK])
+    lab.runner.extract(job, training, [*blocks, familiarity.BLOCK])
+    [appearance] = lab.runner.blocks(job, training, [familiarity.BLOCK])
+    examples = lab.runner.examples(job, training, choice.recipe)
     job.text = "Fitting the model"
-    groups = training.images["group"].to_numpy()
     arrays = lab.runner.workers.submit(
-        job, fit_model, choice.recipe, values, appearance, training.y, groups, choice.held_out, threads=CORES
+        job, fit_model, choice.recipe, examples, appearance, choice.held_out, threads=CORES
     ).result()
     arrays |= choice.evidence | {"digests": training.images["digest"].to_numpy("S32")}
     manifest = Manifest(

@@ -3,13 +3,13 @@
 import msgspec
 import numpy as np
 
-from core.datasets.dataset import Dataset
-from core.learning.importance import Twins, find_twins
-from core.study.blocks import blocks_of
-from core.study.fitting import lean, matrix
-from core.study.jobs import Job
-from core.study.spec import Recipe
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning.importance import Twins, find_twins
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.fitting import skip_validation
+from lesionlab.core.study.parts import blocks_of, feature_matrix
+from lesionlab.core.study.spec import Recipe
+from lesionlab.service.lab import Lab
 
 _ROWS = 2000
 _SPLITS = 30
@@ -22,8 +22,8 @@ def stored(lab: Lab, key: str) -> Twins | None:
 
 
 def _find(recipe: Recipe, blocks: list[np.ndarray], y: np.ndarray, ranks: np.ndarray, parts: list[np.ndarray]) -> Twins:
-    with lean():
-        return find_twins(matrix(recipe, blocks), y, ranks, parts, weighted=recipe.learning.balance != "none")
+    with skip_validation():
+        return find_twins(feature_matrix(recipe, blocks), y, ranks, parts, weighted=recipe.learning.balance != "none")
 
 
 def find(lab: Lab, job: Job, dataset: Dataset, key: str, recipe: Recipe) -> None:

@@ -6,11 +6,11 @@ from functools import lru_cache
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets.corrections import corrected
-from core.datasets.dataset import Dataset, Record, build
-from core.datasets.views import viewed
-from core.errors import UserError
-from service.lab import Lab
+from lesionlab.core.datasets.corrections import corrected
+from lesionlab.core.datasets.dataset import Dataset, Record, build
+from lesionlab.core.datasets.views import viewed
+from lesionlab.core.errors import UserError
+from lesionlab.service.lab import Lab
 
 
 def current(lab: Lab, shown: Record) -> Record:

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import msgspec
 
-from core.datasets.unpack import scratch_folder, whole_zip
-from core.errors import UserError
-from store import duckfile, layout, schema
-from store.database import Database
-from store.datasets import HOME_MARK
-from store.duckfile import Cursor
-from store.layout import FEATURES, IMPORTS, LOCKS, LOG, MODELS, RESULTS, finished_files
+from lesionlab.core.datasets.unpack import scratch_folder, whole_zip
+from lesionlab.core.errors import UserError
+from lesionlab.store import duckfile, layout, schema
+from lesionlab.store.database import Database
+from lesionlab.store.datasets import HOME_MARK
+from lesionlab.store.duckfile import Cursor
+from lesionlab.store.layout import FEATURES, IMPORTS, LOCKS, LOG, MODELS, RESULTS, finished_files
 
 _MANIFEST = "lesionlab-backup.json"
 _DATABASE_FILES = (RESULTS, f"{RESULTS}.wal")

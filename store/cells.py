@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from core.learning import intervals, metrics
-from core.learning.metrics import METRICS, Predictions
-from core.learning.statistics import Resampled, estimate
-from core.study.cache import Cell
-from core.study.plan import Outline
-from store import locks
-from store.database import Cursor, Database
-from store.datasets import DatasetStore
+from lesionlab.core.learning import intervals, metrics
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.statistics import Resampled, estimate
+from lesionlab.core.study.cache import Cell
+from lesionlab.core.study.plan import Outline
+from lesionlab.store import locks
+from lesionlab.store.database import Cursor, Database
+from lesionlab.store.datasets import DatasetStore
 
 
 def _lists(matrix: np.ndarray) -> pa.Array:

@@ -13,9 +13,9 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock
 
-from core.errors import UserError
-from store import duckfile, locks
-from store.duckfile import Cursor
+from lesionlab.core.errors import UserError
+from lesionlab.store import duckfile, locks
+from lesionlab.store.duckfile import Cursor
 
 _TURN = 0.05  # seconds between the owner's looks at the door
 _BUSY_SECONDS = 120.0  # how long to wait for an owner that runs

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 from msgspec.structs import replace
 
-from core.datasets.corrections import by_file
-from core.datasets.dataset import COLUMNS, META, Dataset, Record
-from core.errors import UserError
-from store.database import Database
+from lesionlab.core.datasets.corrections import by_file
+from lesionlab.core.datasets.dataset import COLUMNS, META, Dataset, Record
+from lesionlab.core.errors import UserError
+from lesionlab.store.database import Database
 
 HOME_MARK = "<workspace>"  # stands for the workspace folder in stored paths, so that a workspace can move
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import duckdb
 
-from core.datasets.unpack import scratch_folder
-from core.errors import UserError
+from lesionlab.core.datasets.unpack import scratch_folder
+from lesionlab.core.errors import UserError
 
 Cursor = duckdb.DuckDBPyConnection
 ROW_GROUP = 122_880

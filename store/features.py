@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from core.errors import UserError
-from store import duckfile, schema
-from store.database import Database
+from lesionlab.core.errors import UserError
+from lesionlab.store import duckfile, schema
+from lesionlab.store.database import Database
 
 
 class FeatureStore:

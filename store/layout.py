@@ -5,15 +5,16 @@ from pathlib import Path
 
 import msgspec
 
-from core.datasets.dataset import Record
-from core.datasets.files import is_junk
-from store.duckfile import Cursor
+from lesionlab.core.datasets.dataset import Record
+from lesionlab.core.datasets.files import is_junk
+from lesionlab.store.duckfile import Cursor
 
 RESULTS = "results.duckdb"
 FEATURES = "features.duckdb"
 LOG = "lesionlab.log"
 MODELS = "models"
 IMPORTS = "imports"
+PLUGINS = "plugins"
 LOCKS = "locks"
 DEMO = "demo"  # the name of the demo set, of its folder in `imports`, and of the claim on drawing it
 

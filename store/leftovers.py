@@ -4,11 +4,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from core.datasets.unpack import clear_scratch
-from core.errors import UserError
-from store import locks
-from store.database import Database
-from store.layout import IMPORTS, LOCKS, MODELS
+from lesionlab.core.datasets.unpack import clear_scratch
+from lesionlab.core.errors import UserError
+from lesionlab.store import locks
+from lesionlab.store.database import Database
+from lesionlab.store.layout import IMPORTS, LOCKS, MODELS
 
 
 def clear(home: Path, database: Database) -> None:

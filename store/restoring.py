@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from core.datasets.unpack import extract, scratch_folder, whole_zip
-from core.errors import UserError
-from store import duckfile, leftovers, locks, schema
-from store.database import Database
-from store.layout import DEMO, IMPORTS, LOCKS, MODELS, RESULTS, holds_work, users_files
+from lesionlab.core.datasets.unpack import extract, scratch_folder, whole_zip
+from lesionlab.core.errors import UserError
+from lesionlab.store import duckfile, leftovers, locks, schema
+from lesionlab.store.database import Database
+from lesionlab.store.layout import DEMO, IMPORTS, LOCKS, MODELS, RESULTS, holds_work, users_files
 
 
 def restore(backup: Path, home: Path) -> None:

@@ -9,11 +9,11 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 
-from core.datasets.external import External
-from core.learning.metrics import METRICS
-from core.study.plan import Outline
-from core.study.spec import Study
-from store.database import Database
+from lesionlab.core.datasets.external import External
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.study.plan import Outline
+from lesionlab.core.study.spec import Study
+from lesionlab.store.database import Database
 
 
 class Request(msgspec.Struct, frozen=True):

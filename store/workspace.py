@@ -7,14 +7,14 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from store import backup, duckfile, leftovers, schema
-from store.cells import CellStore
-from store.database import Database
-from store.datasets import DatasetStore
-from store.features import FeatureStore
-from store.layout import FEATURES, IMPORTS, LOCKS, MODELS, RESULTS
-from store.restoring import restore
-from store.studies import StudyStore
+from lesionlab.store import backup, duckfile, leftovers, schema
+from lesionlab.store.cells import CellStore
+from lesionlab.store.database import Database
+from lesionlab.store.datasets import DatasetStore
+from lesionlab.store.features import FeatureStore
+from lesionlab.store.layout import FEATURES, IMPORTS, LOCKS, MODELS, RESULTS
+from lesionlab.store.restoring import restore
+from lesionlab.store.studies import StudyStore
 
 __all__ = ["FEATURES", "RESULTS", "Workspace", "default_home", "restore"]
 

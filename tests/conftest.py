@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import SHARED, import_folder
 
-from core.datasets import demo
-from service.lab import Lab
+from lesionlab.core.datasets import demo
+from lesionlab.service.lab import Lab
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)

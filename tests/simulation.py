@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from core.learning import intervals, metrics, statistics
-from core.learning.breakdown import Outcomes
-from core.learning.splits import holdout, kfold
+from lesionlab.core.learning import intervals, metrics, statistics
+from lesionlab.core.learning.breakdown import Outcomes
+from lesionlab.core.learning.splits import holdout, kfold
 
 POSITIVE = 1
 SHIFT = np.full(5, 0.55)

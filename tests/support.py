@@ -15,10 +15,10 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from core.datasets.dataset import Columns, Source
-from core.study import studyfile
-from core.study.jobs import Job
-from service import datasets, results, studies, subjects, training
+from lesionlab.core.datasets.dataset import Columns, Source
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study import studyfile
+from lesionlab.service import datasets, results, studies, subjects, training
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

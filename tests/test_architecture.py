@@ -1,20 +1,17 @@
-import ast
+"""import-linter checks the imports (`.ci/lint`). It cannot see a store that is reached through a `Lab`."""
+
+import re
 
 import pytest
 from support import ROOT
 
-LAYERS = ["core", "store", "service", "ui", "pages"]
-LIBRARIES = {"streamlit": {"ui", "pages"}, "plotly": {"ui"}, "duckdb": {"store"}}
+REACH_INTO_A_STORE = re.compile(
+    r"\b(?:lab\(\)|_?lab|_?backend|workspace)\.(?:cells|datasets|studies|features|database)\.\w+"
+)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_go_one_way(layer):
-    imported = set()
-    for path in (ROOT / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                imported |= {(getattr(node, "module", None) or name.name).split(".")[0] for name in node.names}
-    forbidden = set(LAYERS[LAYERS.index(layer) + 1 :]) | {
-        name for name, users in LIBRARIES.items() if layer not in users
-    }
-    assert imported and not imported & forbidden
+@pytest.mark.parametrize("folder", ["ui", "pages", "lesionlab"])
+def test_pages_commands_and_the_api_leave_the_stores_to_the_service(folder):
+    sources = [path.read_text("utf-8") for path in (ROOT / folder).rglob("*.py")]
+    assert sources
+    assert [found for source in sources for found in REACH_INTO_A_STORE.findall(source)] == []

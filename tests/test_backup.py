@@ -20,12 +20,12 @@ from workspaces import (
     write_zip,
 )
 
-from core.datasets import demo, unpack
-from core.errors import UserError
-from service import datasets
-from service.lab import Lab
-from store import locks
-from store.workspace import Workspace, restore
+from lesionlab.core.datasets import demo, unpack
+from lesionlab.core.errors import UserError
+from lesionlab.service import datasets
+from lesionlab.service.lab import Lab
+from lesionlab.store import locks
+from lesionlab.store.workspace import Workspace, restore
 
 NAMES = ["tiny", "tiny sample"]
 
@@ -229,7 +229,7 @@ def test_models_are_taken_at_the_same_moment_as_the_database(home, tmp_path, mon
 @pytest.mark.parametrize("folder", ["plain", "what?"])
 def test_a_backup_holds_the_last_commit_of_a_killed_process(template, tmp_path, folder):
     home = shutil.copytree(template, tmp_path / folder)
-    code = "from store.workspace import Workspace\nWorkspace(path).datasets.remove('tiny sample')\nhold()"
+    code = "from lesionlab.store.workspace import Workspace\nWorkspace(path).datasets.remove('tiny sample')\nhold()"
     with other_process(code, home):
         pass
     restore(back_up(home, tmp_path / "backup.zip"), tmp_path / "new")
@@ -363,7 +363,7 @@ def test_the_limits_on_imports_do_not_keep_a_large_backup_from_being_restored(tm
 
 def test_a_restore_that_is_killed_at_its_last_step_can_be_repeated(tmp_path):
     code = """
-from store.workspace import restore
+from lesionlab.store.workspace import restore
 replace = Path.replace
 Path.replace = lambda source, target: hold() if target == path / "results.duckdb" else replace(source, target)
 restore(Path(sys.argv[2]), path)

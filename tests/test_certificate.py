@@ -10,8 +10,8 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 
-from core.errors import UserError
-from service import certificate
+from lesionlab.core.errors import UserError
+from lesionlab.service import certificate
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 

@@ -13,8 +13,8 @@ import pytest
 from scripts import run_page
 from support import cli, put, until
 
-from service.lab import Lab
-from ui import server
+from lesionlab.service.lab import Lab
+from lesionlab.ui import server
 
 CLASSES = 10
 EACH = 15

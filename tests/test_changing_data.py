@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from PIL import Image
 from support import cli, import_folder, picture, put, put_mask, run, study, subject_of
 
-from core.datasets.dataset import Columns, Source, View
-from core.errors import UserError
-from core.study.blocks import blocks_of, files_of
-from core.study.jobs import Job
-from service import datasets, scanning, versions
+from lesionlab.core.datasets.dataset import Columns, Source, View
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.pictures import files_of
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.service import datasets, scanning, versions
 
 NEVUS = "synthetic_0002a.jpg"
 

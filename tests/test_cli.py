@@ -4,7 +4,7 @@ from PIL import Image
 from reference import plain_descriptors as plain
 from support import cli, picture
 
-from core.imaging.segment import dice
+from lesionlab.core.imaging.segment import dice
 
 
 def test_from_import_to_predict(tmp_path, lesions):

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 import pytest
 from support import ROOT, free_port, import_folder, run, study, until
 
-from service import results, studies
-from service.lab import Lab
+from lesionlab.service import results, studies
+from lesionlab.service.lab import Lab
 
 pytest.importorskip("distributed")
 

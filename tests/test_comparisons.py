@@ -8,21 +8,22 @@ import pandas as pd
 import pytest
 from support import ROOT, import_folder, put, run, study
 
-from core.datasets.external import suggest_external
-from core.learning import intervals, metrics, statistics
-from core.study import costs
-from core.study.cache import Cell
-from core.study.cellkey import keyed
-from core.study.jobs import Job
-from core.study.leakage import leaky_scores
-from core.study.plan import make_plan
-from core.study.spec import Protocol
-from service import comparisons, leakage, results
-from service.lab import Lab
-from store import schema
-from store.database import Database
-from store.studies import Request
-from store.workspace import RESULTS
+from lesionlab.core.datasets.external import suggest_external
+from lesionlab.core.learning import intervals, metrics, statistics
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study import costs
+from lesionlab.core.study.cache import Cell
+from lesionlab.core.study.cellkey import keyed
+from lesionlab.core.study.fitting import Examples, LazyMatrix
+from lesionlab.core.study.leakage import leaky_scores
+from lesionlab.core.study.plan import make_plan
+from lesionlab.core.study.spec import Splitting
+from lesionlab.service import comparisons, leakage, results
+from lesionlab.service.lab import Lab
+from lesionlab.store import schema
+from lesionlab.store.database import Database
+from lesionlab.store.studies import Request
+from lesionlab.store.workspace import RESULTS
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def as_released(home):
 
 def stored_cells(lab, dataset, labellings):
     """Store a cell for each list of predicted labels, as if it had been fitted. Return their rows and their outline."""
-    plan = make_plan(dataset, Protocol(split="holdout"), 0)
+    plan = make_plan(dataset, Splitting(split="holdout"), 0)
     grid = study(["gray", "rgb", "hsv", "lab"][: len(labellings)], size=17).resolved(0)
     recipes = keyed(grid.recipes(), plan)
     request = Request(dataset.record.name, dataset.version, dataset.positive, grid)
@@ -146,7 +147,7 @@ def test_the_audit_exposes_smote_before_the_split_and_makes_no_cell(lab, noise):
 
 def test_selection_before_the_split_beats_its_honest_twin_on_noise():
     [recipe], rng = study("rgb", "lbp", "logistic").resolved(64).recipes(), np.random.default_rng(0)
-    data = recipe, list(rng.random((3, 200, 256))), np.arange(200) % 2, np.arange(200)
+    data = recipe, Examples(LazyMatrix(recipe, list(rng.random((3, 200, 256)))), np.arange(200) % 2, np.arange(200))
     first, after = (leaky_scores(*data, name, False)["accuracy"] for name in ("selection-first", "selection-after"))
     assert first > 0.8 and after < 0.65
 

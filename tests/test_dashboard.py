@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from support import picture, put, server
 from test_isic import stand_in
 
-from core.imaging.decode import encode
+from lesionlab.core.imaging.decode import encode
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ from browsing import choose, errors, new_page, press, settle, visit
 from playwright.sync_api import expect
 from support import import_folder, put, run, server, study, trained, until
 
-from core.datasets.external import suggest_external
-from service import datasets, models
+from lesionlab.core.datasets.external import suggest_external
+from lesionlab.service import datasets, models
 
 
 @pytest.fixture(scope="module")

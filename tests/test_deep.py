@@ -7,11 +7,11 @@ import pytest
 from support import import_folder, run, study, trained
 from test_models import assert_one_path
 
-from core import deep
-from core.descriptors import DESCRIPTORS, dinov2, resnet
-from core.errors import UserError
-from core.learning import classifiers
-from service.lab import Lab
+from lesionlab.core.descriptors import DESCRIPTORS, dinov2, resnet
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.runtime import deep
+from lesionlab.service.lab import Lab
 
 needs_deep = pytest.mark.skipif(not deep.installed(), reason="the deep extra is not installed")
 
@@ -47,7 +47,7 @@ def test_the_cnn_learns_and_makes_a_model_without_training_images(lab, dataset):
     x = np.random.default_rng(0).uniform(0, 200, (64, 96 * 96 * 3)).astype(np.float32)
     y = np.arange(64) % 2
     x[y == 1, ::3] += 50
-    assert np.mean(classifiers.build("cnn", {"epochs": 12}, 0).fit(x, y).decision_function(x).argmax(1) == y) > 0.9
+    assert np.mean(CLASSIFIERS["cnn"].build({"epochs": 12}, 0).fit(x, y).class_scores(x).argmax(1) == y) > 0.9
     model = trained(lab, dataset, "cnn", [], "pixels", "cnn", params={"cnn": {"epochs": 1}})
     assert_one_path(lab, dataset, model)
     assert [name for name, array in model.arrays.items() if x.shape[1] in array.shape and array.ndim > 1] == []
@@ -57,7 +57,7 @@ def test_the_cnn_learns_and_makes_a_model_without_training_images(lab, dataset):
 def test_xception_has_the_published_shape_and_loads_weights(tmp_path, monkeypatch):
     from safetensors.torch import save_file
 
-    from core.learning.classifiers import xception
+    from lesionlab.core.learning.classifiers import xception
 
     body = xception.body()
     assert sum(tensor.numel() for tensor in body.parameters()) == 22_855_952 - 2048 * 1000 - 1000
@@ -65,9 +65,9 @@ def test_xception_has_the_published_shape_and_loads_weights(tmp_path, monkeypatc
     (tmp_path / "mine").mkdir()
     save_file(body.state_dict() | {"fc.bias": body.bn1.bias.clone()}, tmp_path / "mine" / "model.safetensors")
     x, y = np.random.default_rng(0).uniform(0, 255, (4, 96 * 96 * 3)), np.arange(4) % 2
-    model = classifiers.build("xception", {"epochs": 1, "learning_rate": 1e-6, "weights": "mine"}, 0).fit(x, y)
+    model = CLASSIFIERS["xception"].build({"epochs": 1, "learning_rate": 1e-6, "weights": "mine"}, 0).fit(x, y)
     np.testing.assert_allclose(model.weights_[:864], body.conv1.weight.detach().numpy().ravel(), atol=1e-4)
-    assert model.decision_function(x).shape == (4, 2)
+    assert model.class_scores(x).shape == (4, 2)
     save_file({"other": body.bn1.bias}, tmp_path / "mine" / "model.safetensors")
     with pytest.raises(UserError, match="does not hold"):
         model.fit(x, y)

@@ -6,12 +6,13 @@ from reference import plain_descriptors as plain
 from skimage.feature import graycomatrix, graycoprops
 from support import picture
 
-from core.datasets import demo
-from core.descriptors import DESCRIPTORS, glcm, moments, shape
-from core.imaging import color
-from core.imaging.decode import decode, fit, read
-from core.imaging.prepare import Preparation
-from core.study.blocks import Picture, blocks_for, features_of
+from lesionlab.core.datasets import demo
+from lesionlab.core.descriptors import DESCRIPTORS, glcm, moments, shape
+from lesionlab.core.features.blocks import blocks_for, features_of
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.decode import decode, fit, read
+from lesionlab.core.imaging.prepare import Preparation
 
 OF_IMAGES = [name for name, descriptor in DESCRIPTORS.items() if descriptor.describe and not descriptor.deep]
 
@@ -80,7 +81,7 @@ def test_contract(name):
     assert all(feature.meaning for feature in features)
     assert not DESCRIPTORS[name].listed or len({feature.name for feature in features}) == len(features)
     for case in cases:
-        first, second = (np.concatenate([Picture(*case).values(block) for block in blocks]) for _ in range(2))
+        first, second = (np.concatenate([block.values(Picture(*case)) for block in blocks]) for _ in range(2))
         assert first.shape == (len(features),) and np.isfinite(first).all() and np.array_equal(first, second)
         assert not DESCRIPTORS[name].histogram or first.min() >= 0
 

@@ -8,18 +8,18 @@ import msgspec
 import pytest
 from support import run, study, subject_of, trained
 
-from core.imaging.prepare import Preparation
-from core.learning.classifiers import CLASSIFIERS, Parameter
-from core.learning.settings import Learning
-from core.models import evidence, file
-from core.study.blocks import blocks_of
-from core.study.cellkey import cell_key
-from core.study.jobs import Job
-from core.study.plan import make_plan
-from core.study.spec import Protocol
-from service import datasets, models, results, training
-from service.lab import Lab
-from store.workspace import restore
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.learning.classifiers import CLASSIFIERS, Parameter
+from lesionlab.core.learning.settings import Learning
+from lesionlab.core.models import evidence, file
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.cellkey import cell_key
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.core.study.plan import make_plan
+from lesionlab.core.study.spec import Splitting
+from lesionlab.service import datasets, models, results, training
+from lesionlab.service.lab import Lab
+from lesionlab.store.workspace import restore
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RECORDED = json.loads((FIXTURES / "workspace-1-corrected.json").read_text())
@@ -102,7 +102,7 @@ class LaterLearning(Learning, frozen=True):
 
 def test_a_new_field_changes_keys_only_away_from_its_default(dataset):
     [recipe] = study().resolved(64).recipes()
-    plan = make_plan(dataset, Protocol(), 0)
+    plan = make_plan(dataset, Splitting(), 0)
 
     def later(margin, augment):
         preparation = LaterPreparation(**msgspec.structs.asdict(recipe.preparation), margin=margin)
@@ -115,7 +115,7 @@ def test_a_new_field_changes_keys_only_away_from_its_default(dataset):
 
 
 def test_a_new_parameter_at_its_default_changes_no_key_and_refuses_no_model(lab, dataset, monkeypatch):
-    plan = make_plan(dataset, Protocol(), 0)
+    plan = make_plan(dataset, Splitting(), 0)
     before = trained(lab, dataset, "before the parameter", size=32)
     monkeypatch.setitem(CLASSIFIERS["svm-rbf"].parameters, "degree", Parameter(3, "", (1, 6)))
     [recipe] = study(size=32).resolved(0).recipes()

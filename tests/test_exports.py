@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 from support import import_folder, put, run, study, subject_of
 
-from core.datasets.dataset import View
-from core.percent import percent, points, signed_points
-from service import datasets, results
-from service.export import figures, latex, report, tables
-from service.subjects import Subject
-from ui.text import inert, plain
+from lesionlab.core.datasets.dataset import View
+from lesionlab.core.percent import percent, points, signed_points
+from lesionlab.service import datasets, results
+from lesionlab.service.export import figures, latex, report, tables
+from lesionlab.service.figures import inert
+from lesionlab.service.subjects import Subject
+from lesionlab.ui.text import plain
 
 NAME = "=1+1 <b>$x_{$ & '50%'"
 

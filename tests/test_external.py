@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 from support import import_folder, put, run, study, subject_of
 
-from core.datasets.dataset import View
-from core.datasets.external import External, suggest_external
-from core.datasets.kinship import sign_of_one_collection
-from core.models import evidence
-from core.study.jobs import Job
-from service import datasets, leakage, results, training
-from service.export import latex, report, tables
+from lesionlab.core.datasets.dataset import View
+from lesionlab.core.datasets.external import External, suggest_external
+from lesionlab.core.datasets.kinship import sign_of_one_collection
+from lesionlab.core.models import evidence
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service import datasets, leakage, results, training
+from lesionlab.service.export import latex, report, tables
 
 GRID = study(["gray", "hsv", "lab"], "ldn", ["svm-rbf", "logistic"], size=48)
 

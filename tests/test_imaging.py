@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from support import picture
 
-from core.datasets import demo
-from core.imaging import clean, segment
-from core.imaging.decode import BadImage, decode, decode_mask, decode_reduced, fit, read, resize_mask
-from core.imaging.prepare import Preparation, Prepared
+from lesionlab.core.datasets import demo
+from lesionlab.core.imaging import clean, segment
+from lesionlab.core.imaging.decode import BadImage, decode, decode_mask, decode_reduced, fit, read, resize_mask
+from lesionlab.core.imaging.prepare import Preparation, Prepared
 
 RGB = picture(0)
 REGION = np.zeros((48, 64), np.uint8)

@@ -11,13 +11,13 @@ import pytest
 from PIL import Image
 from support import import_folder, picture, put, put_mask
 
-from core.datasets import unpack
-from core.datasets.audit import audit
-from core.datasets.dataset import Source
-from core.errors import UserError
-from core.imaging.decode import decode, read
-from core.study.jobs import Job
-from service import scanning
+from lesionlab.core.datasets import unpack
+from lesionlab.core.datasets.dataset import Source
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import decode, read
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.checks import check_dataset
+from lesionlab.service import scanning
 
 IDS = [f"ISIC_000000{i}" for i in range(4)]
 
@@ -196,7 +196,7 @@ def test_array_files(lab, tmp_path):
         found = import_folder(lab, tmp_path / name)
         assert np.array_equal([decode(read(path)) for path in by_stem(found, "path").values()], images)
         assert list(by_stem(found).values()) == list("010111") and found.test_rows.sum() == tested
-        assert not next(finding for finding in audit(found) if finding.title == "Lesion ids").fine
+        assert not next(finding for finding in check_dataset(found) if finding.title == "Lesion ids").fine
 
 
 CLEAN = "Photo,Finding,Patient,Set\n007,melanoma,p1,train\n008,melanoma,p1,train\n7b,None,p2,train\n010,NA,p3,test\n"
@@ -320,7 +320,7 @@ def test_copies_across_labels_and_splits_are_reported_and_grouped(lab, tmp_path)
     Image.fromarray(picture(99, (300, 400))).save(tmp_path / "test/a/big.png")
     Image.open(tmp_path / "test/a/big.png").resize((200, 150)).save(tmp_path / "train/b/small.jpg", quality=60)
     found = import_folder(lab, tmp_path)
-    flagged = {finding.title: sorted(found.images["name"][finding.rows]) for finding in audit(found)}
+    flagged = {finding.title: sorted(found.images["name"][finding.rows]) for finding in check_dataset(found)}
     assert flagged["Near duplicates"] == flagged["Conflicting labels"] == ["test/a/big.png", "train/b/small.jpg"]
     assert flagged["The given split"] == ["train/b/small.jpg"] and found.summary()["groups"] == 5
 
@@ -329,7 +329,9 @@ def test_the_audit_sees_a_size_that_gives_the_class_away(lab, tmp_path):
     for i in range(40):
         (tmp_path / "ab"[i % 2]).mkdir(exist_ok=True)
         Image.fromarray(picture(i, (48, 64 + i % 2))).save(tmp_path / "ab"[i % 2] / f"{i}.png")
-    assert "give 100.0% balanced" in (finding := audit(import_folder(lab, tmp_path))[-1]).text and not finding.fine
+    assert (
+        "give 100.0% balanced" in (finding := check_dataset(import_folder(lab, tmp_path))[-1]).text and not finding.fine
+    )
 
 
 @pytest.mark.parametrize(

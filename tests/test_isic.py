@@ -10,9 +10,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from support import free_port, import_folder, picture
 
-from core.datasets import isic
-from core.errors import UserError
-from core.imaging.decode import encode
+from lesionlab.core.datasets import isic
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import encode
 
 FILES = {f"ISIC_{i:07}": encode(picture(i), ".jpg") for i in range(6)}
 

@@ -15,13 +15,14 @@ from sklearn.svm import SVC, LinearSVC
 from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
-from core.learning import classifiers
-from core.learning.classifiers.base import Classifier
-from core.learning.oversampling import smote
-from core.learning.pipeline import Learner, class_weights, rankings
-from core.learning.scaling import Scaler, Span, normalise
-from core.learning.selection import rank_features
-from core.learning.settings import Learning
+from lesionlab.core.learning import classifiers
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.classifiers.base import Classifier
+from lesionlab.core.learning.oversampling import smote
+from lesionlab.core.learning.pipeline import Pipeline
+from lesionlab.core.learning.scaling import Scaler, Span, normalise
+from lesionlab.core.learning.selection import class_weights, rank_features
+from lesionlab.core.learning.settings import Learning
 
 PEERS = {
     **{f"svm-{kernel}": SVC(kernel=kernel, break_ties=True) for kernel in ("rbf", "linear", "poly")},
@@ -43,14 +44,14 @@ def blobs(seed, rows=200, width=12, k=2):
 
 
 def built(name, **params):
-    return classifiers.build(name, classifiers.resolve(name, params), 0)
+    return CLASSIFIERS[name].build(CLASSIFIERS[name].resolve(params), 0)
 
 
 @pytest.mark.parametrize("k", [2, 4])
 @pytest.mark.parametrize("name", PEERS)
 def test_classifiers_predict_as_the_libraries_do(name, k):
     (x, y), (unseen, _) = blobs(0, k=k), blobs(1, k=k)
-    ours = built(name).fit(x, y).decision_function(unseen)
+    ours = built(name).fit(x, y).class_scores(unseen)
     np.testing.assert_array_equal(ours.argmax(1), PEERS[name].fit(x, y).predict(unseen))
 
 
@@ -60,7 +61,7 @@ def test_the_sigmoid_svm_predicts_as_the_library_does(k):
     (x, y), (unseen, _) = blobs(0, k=k), blobs(1, k=k)
     peer = SVC(kernel="sigmoid", gamma=0.25 / (x.shape[1] * x.var()), break_ties=True).fit(x, y)
     ours = built("svm-sigmoid", gamma=0.25).fit(x, y)
-    np.testing.assert_array_equal(ours.decision_function(unseen).argmax(1), peer.predict(unseen))
+    np.testing.assert_array_equal(ours.class_scores(unseen).argmax(1), peer.predict(unseen))
 
 
 @pytest.mark.parametrize("name", [name for name in SHALLOW if name != "knn"])
@@ -74,7 +75,7 @@ def test_kernel_ridge_knows_its_held_out_scores():
     (x, y), groups = blobs(0, 60), np.arange(60) // 4
     x = scale(x.astype(float)).astype(np.float32)
     held_out, model = built("kernel-ridge").fit(x, y).held_out(groups), built("kernel-ridge").fit(x[4:], y[4:])
-    np.testing.assert_allclose(held_out[:4], model.decision_function(x[:4]), atol=0.02)
+    np.testing.assert_allclose(held_out[:4], model.class_scores(x[:4]), atol=0.02)
 
 
 @given(st.integers(0, 1000), st.sampled_from([2, 3]), st.integers(2, 25))
@@ -131,7 +132,7 @@ def test_an_oversampled_svm_scores_as_the_libraries_do(kernel):
     margins = copy(peer).set_params(decision_function_shape="ovo").decision_function(unseen)
     pairs = np.array([[1, 1, 0], [1, 0, 1], [0, 1, 1]])  # the classes of each
     open_votes = (abs(margins) < 2 * peer.tol) @ pairs
-    differences = abs(ours.decision_function(unseen) - peer.decision_function(unseen))
+    differences = abs(ours.class_scores(unseen) - peer.decision_function(unseen))
     np.testing.assert_array_less(differences, open_votes + 2 * peer.tol)
 
 
@@ -148,10 +149,10 @@ def test_smote_breaks_ties_alike_on_any_number_of_threads():
 
 def test_a_nested_search_leaves_bad_parameters():
     (x, y), (unseen, truth) = blobs(0), blobs(1)
-    learner = Learner(Learning(trials=6), [Span("a", 12, False)], "svm-rbf", {"C": 1.0, "gamma": 500.0}, 2).fit(
-        x, y, np.arange(200)
-    )
-    assert learner.params["gamma"] < 3 and np.mean(learner.decision_function(unseen).argmax(1) == truth) > 0.75
+    pipeline = Pipeline(
+        Learning(trials=6), [Span("a", 12, False)], CLASSIFIERS["svm-rbf"], {"C": 1.0, "gamma": 500.0}, 2
+    ).fit(x, y, np.arange(200))
+    assert pipeline.params["gamma"] < 3 and np.mean(pipeline.class_scores(unseen).argmax(1) == truth) > 0.75
 
 
 @pytest.mark.parametrize("name", ["svm-rbf", "kernel-ridge"])
@@ -159,21 +160,26 @@ def test_fitted_thresholds_find_the_rare_class(name):
     (x, y), (unseen, truth) = blobs(0, 600), blobs(1, 400)
     rows, recalls = np.flatnonzero((y == 0) | (np.arange(600) < 50)), []
     for threshold in ("default", "balanced"):
-        learner = Learner(
+        pipeline = Pipeline(
             Learning(balance="none", threshold=threshold),
             [Span("a", 12, False)],
-            name,
-            classifiers.resolve(name, {}),
+            CLASSIFIERS[name],
+            CLASSIFIERS[name].resolve({}),
             2,
         )
-        recalls.append(learner.fit(x[rows], y[rows], rows).decision_function(unseen).argmax(1)[truth == 1].mean())
+        recalls.append(pipeline.fit(x[rows], y[rows], rows).class_scores(unseen).argmax(1)[truth == 1].mean())
     assert recalls[1] > recalls[0] + 0.3
 
 
 def test_a_class_that_training_lacks_is_never_predicted():
     (x, y), settings = blobs(0, 40), Learning(trials=2)
-    learner = Learner(
-        settings, [Span("a", 12, False)], "xgboost", classifiers.resolve("xgboost", {"n_estimators": 5}), 3
+    pipeline = Pipeline(
+        settings,
+        [Span("a", 12, False)],
+        CLASSIFIERS["xgboost"],
+        CLASSIFIERS["xgboost"].resolve({"n_estimators": 5}),
+        3,
+        selects=True,
     )
-    learner.fit(x, 2 * y, np.arange(40), rankings(x, 2 * y, np.arange(40), settings))
-    assert set(learner.decision_function(x).argmax(1)) == {0, 2}
+    pipeline.fit(x, 2 * y, np.arange(40))
+    assert set(pipeline.class_scores(x).argmax(1)) == {0, 2}

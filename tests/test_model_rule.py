@@ -9,15 +9,15 @@ import pytest
 from PIL import Image
 from support import import_folder, picture, run, study, trained
 
-from core import deep
-from core.errors import UserError
-from core.imaging.decode import decode, encode, read
-from core.learning.classifiers import CLASSIFIERS
-from core.models import evidence, file
-from core.models.model import Outputs, decide
-from core.study.blocks import Picture
-from service import models
-from service.export import tables
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.decode import decode, encode, read
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.models import evidence, file
+from lesionlab.core.models.model import Outputs, decide
+from lesionlab.core.runtime import deep
+from lesionlab.service import models
+from lesionlab.service.export import tables
 
 FEW_STEPS = {
     "xgboost": {"n_estimators": 10},

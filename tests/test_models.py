@@ -8,18 +8,18 @@ from PIL import Image
 from support import picture, trained
 from test_imaging import saved, sideways
 
-from core.datasets import demo
-from core.descriptors import CHOICES, DESCRIPTORS
-from core.errors import UserError
-from core.imaging.decode import decode, encode, read
-from core.learning.classifiers import CLASSIFIERS
-from core.models import evidence, explain, file
-from core.study.blocks import Picture, blocks_of
-from core.study.fitting import matrix
-from core.study.jobs import Job
-from service import datasets, models
+from lesionlab.core.datasets import demo
+from lesionlab.core.descriptors import DESCRIPTORS, choices
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.decode import decode, encode, read
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.models import evidence, explain, file
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.parts import blocks_of, feature_matrix
+from lesionlab.service import datasets, models
 
-SHALLOW = [name for name in CHOICES if name != "clinical" and not (name in DESCRIPTORS and DESCRIPTORS[name].deep)]
+SHALLOW = [name for name in choices() if name != "clinical" and not (name in DESCRIPTORS and DESCRIPTORS[name].deep)]
 CASES = [(name, "svm-rbf") for name in SHALLOW] + [
     ("ldn", name) for name, kind in CLASSIFIERS.items() if not kind.network
 ][1:]
@@ -97,13 +97,13 @@ def test_top_features_move_the_score_more_than_random_ones(lab, dataset, classif
     )
     for number in range(12):
         blocks = fitted.blocks(Picture(decode(encode(demo.draw(number, seed=9)[1][0][0], ".jpg"))))
-        x = matrix(fitted.manifest.recipe, blocks).repeat(3, 0)
-        label = fitted.learner.decision_function(x)[0].argmax()
+        x = feature_matrix(fitted.manifest.recipe, blocks).repeat(3, 0)
+        label = fitted.pipeline.class_scores(x)[0].argmax()
         for row, columns in zip(
             x[1:], (np.argsort(-explain.contributions(fitted, blocks, label))[:15], rng.choice(168, 15, False))
         ):
-            row[columns] = fitted.learner.scaler.mean_[columns]
-        leads = explain.lead(fitted.learner.decision_function(x), label)
+            row[columns] = fitted.pipeline.scaler.mean_[columns]
+        leads = explain.lead(fitted.pipeline.class_scores(x), label)
         drops.append(leads[0] - leads[1:])
     top, random = np.transpose(drops)
     assert top.mean() > 1.5 * abs(random).mean()

@@ -6,15 +6,15 @@ import pytest
 from PIL import Image
 from support import import_folder, picture, run, study
 
-from core.learning import classifiers
-from core.learning.pipeline import Learner
-from core.learning.scaling import Span
-from core.learning.settings import Learning
-from core.learning.splits import kfold
-from core.models import validation
-from core.models.validation import Candidate
-from core.study.plan import make_plan
-from core.study.spec import Protocol
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.pipeline import Pipeline
+from lesionlab.core.learning.scaling import Span
+from lesionlab.core.learning.settings import Learning
+from lesionlab.core.learning.splits import kfold
+from lesionlab.core.models import validation
+from lesionlab.core.models.validation import Candidate
+from lesionlab.core.study.plan import make_plan
+from lesionlab.core.study.spec import Splitting
 
 
 @pytest.fixture(scope="module")
@@ -48,18 +48,21 @@ def test_thresholds_are_fitted_on_scores_from_other_lesions(classifier):
     groups = np.arange(200) // 2
     x = np.random.default_rng(0).normal(size=(100, 200)).astype(np.float32)[groups]
     settings = Learning(threshold="balanced")
-    learner = Learner(settings, [Span("a", 200, False)], classifier, classifiers.resolve(classifier, {}), 2)
-    learner.fit(x, groups % 2, groups)
-    slope = np.diff(learner.thresholds.coefficients_[1]).item()
+    pipeline = Pipeline(
+        settings, [Span("a", 200, False)], CLASSIFIERS[classifier], CLASSIFIERS[classifier].resolve({}), 2
+    )
+    pipeline.fit(x, groups % 2, groups)
+    slope = np.diff(pipeline.thresholds.coefficients_[1]).item()
     assert slope < 3  # scores from a lesion's twin would part the classes, and make this steep
 
 
 def test_the_pairs_of_folds_train_on_neither_fold(twins):
-    plan = make_plan(twins, Protocol(split="kfold"), 0)
+    plan = make_plan(twins, Splitting(split="kfold"), 0)
     for doubled in (plan, validation.as_predicted(plan)):
         pairs = validation.in_pairs(doubled)
-        assert len(pairs.folds) == 10
-        for train, test in pairs.folds:
+        assert len(pairs.splits) == 10
+        for split in pairs.splits:
+            train, test = split.train, split.tested
             assert not set(pairs.groups[train]) & set(pairs.groups[test])
             assert len(train) + len(test) == 200
 

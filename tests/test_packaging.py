@@ -19,13 +19,11 @@ def unpacked_wheel(tmp_path):
 
 def test_the_wheel_claims_one_name_and_holds_the_app(unpacked_wheel):
     assert {path.name.partition("-")[0] for path in unpacked_wheel.iterdir()} == {"lesionlab"}
-    assert (unpacked_wheel / "lesionlab/app/.streamlit/config.toml").exists()
-    code = (
-        "import lesionlab, streamlit_app, core.study.studyfile as s; s.load('paper-b'); print(s.__file__, "
-        "streamlit_app.__file__)"
-    )
+    assert (unpacked_wheel / "lesionlab/.streamlit/config.toml").exists()
+    assert not list(unpacked_wheel.rglob("*.pyc"))
+    code = "import lesionlab.streamlit_app as a, lesionlab.core.study.studyfile as s; s.load('paper-b'); print(a, s)"
     files = subprocess.check_output([sys.executable, "-c", code], cwd=unpacked_wheel, text=True)
-    assert files.count(str(unpacked_wheel / "lesionlab" / "app")) == 2
+    assert files.count(str(unpacked_wheel / "lesionlab")) == 2
 
 
 def test_streamlit_run_opens_a_direct_link_on_a_fresh_server(tmp_path, browser):

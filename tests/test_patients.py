@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from support import import_folder, run, study, subject_of, trained
 
-from core.datasets import patients
-from core.datasets.external import suggest_external
-from core.descriptors import clinical
-from core.errors import UserError
-from core.learning.scaling import Scaler, Span
-from core.learning.settings import Learning
-from core.study.jobs import Job
-from service import leakage
+from lesionlab.core.datasets import patients
+from lesionlab.core.datasets.external import suggest_external
+from lesionlab.core.descriptors import clinical
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.scaling import Scaler, Span
+from lesionlab.core.learning.settings import Learning
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service import leakage
 
 
 @pytest.mark.parametrize(
@@ -91,6 +91,6 @@ def test_every_step_copes_with_missing_values(lab, lesions, tmp_path):
     dataset = by_age(lab, lesions, tmp_path / "gaps", slice(50), "age")
     keys = {"selections": "rfe", "balance": "smote", "threshold": "balanced", "scaling": "none"}
     model = trained(lab, dataset, "with gaps", [], "clinical", "logistic", **keys)
-    assert model.learner.scaler.usual_[0] == pytest.approx(pd.to_numeric(dataset.patients["age"]).mean())
+    assert model.pipeline.scaler.usual_[0] == pytest.approx(pd.to_numeric(dataset.patients["age"]).mean())
     audited = leakage.Audit(lab, dataset, model.manifest.recipe, controls=False).run(Job())
     assert min(row["accuracy"] for row in audited) >= 0.8

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 from support import ROOT, command, free_port, listening, server
 
 from lesionlab import cli
-from service import certificate
+from lesionlab.service import certificate
 
 PATHS = [
     "/results",
@@ -125,7 +125,7 @@ def test_a_private_server_refuses_foreign_hosts(tmp_path):
 @pytest.fixture
 def streamlit_config(tmp_path, monkeypatch):
     """Give a function from a command's words to the configuration that it would start Streamlit with."""
-    from streamlit_app import app
+    from lesionlab.streamlit_app import app
 
     def run(*words):
         started = {}

@@ -7,7 +7,7 @@ import numpy as np
 from support import run, study
 
 import lesionlab
-from core.study import software
+from lesionlab.core.study import software
 
 
 def recipe_of(classifier):

@@ -10,10 +10,10 @@ from scipy.stats import binomtest
 from simulation import DESIGNS, Design
 from sklearn import metrics as sk
 
-from core.learning import calibration, importance, intervals, metrics, statistics
-from core.learning.breakdown import Outcomes
-from core.learning.selection import rank_features
-from core.learning.splits import holdout, kfold
+from lesionlab.core.learning import calibration, importance, intervals, metrics, statistics
+from lesionlab.core.learning.breakdown import Outcomes
+from lesionlab.core.learning.selection import rank_features
+from lesionlab.core.learning.splits import holdout, kfold
 
 
 def once(scores):

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from support import cli, command, import_folder, run, study, until
 
-from core.errors import UserError
-from core.study import studyfile
-from core.study.jobs import Job
-from service import datasets, models, results
-from service.lab import Lab
-from store.database import Database
-from store.features import FeatureStore
-from store.workspace import restore
+from lesionlab.core.errors import UserError
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study import studyfile
+from lesionlab.service import datasets, models, results
+from lesionlab.service.lab import Lab
+from lesionlab.store.database import Database
+from lesionlab.store.features import FeatureStore
+from lesionlab.store.workspace import restore
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

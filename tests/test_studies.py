@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from PIL import Image
 from support import import_folder, picture, put, run, study, subject_of, until
 
-from core.datasets.dataset import View
-from core.datasets.external import suggest_external
-from core.errors import Cancelled, UserError
-from core.study import costs, papers, studyfile
-from core.study.blocks import blocks_of
-from core.study.extraction import Extraction
-from core.study.fitting import fit_folds, rank_folds
-from core.study.jobs import Job
-from core.study.plan import make_plan
-from core.study.spec import Protocol
-from service import datasets, results, studies
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import View
+from lesionlab.core.datasets.external import suggest_external
+from lesionlab.core.errors import Cancelled, UserError
+from lesionlab.core.features.extraction import Extraction
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study import costs, papers, studyfile
+from lesionlab.core.study.fitting import Examples, LazyMatrix, fit_and_score
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.core.study.plan import Split, make_plan
+from lesionlab.core.study.spec import Splitting
+from lesionlab.service import datasets, results, studies
+from lesionlab.service.lab import Lab
 
 
 def to_extract(lab, dataset, chosen):
@@ -130,10 +130,10 @@ def test_an_exported_study_gives_the_same_numbers_elsewhere(lab, dataset, own_le
 def test_no_fitted_step_sees_test_rows():
     [recipe] = study([], "moments", selections="rfe", balance="smote", trials=2, threshold="balanced").recipes()
     rng, y, groups = np.random.default_rng(0), (np.arange(80) % 3 == 0).astype(int), np.arange(80)
-    x, folds, scores = rng.normal(size=(80, 18)), [(np.arange(60), np.arange(60, 80))], []
+    x, split, scores = rng.normal(size=(80, 18)), Split(np.arange(60), {"test": np.arange(60, 80)}), []
     for _ in range(2):
-        data = recipe, [x], y, groups, folds
-        scores.append(fit_folds(*data, rank_folds(*data))[0].scores[0])
+        _, tested = fit_and_score(recipe, Examples(LazyMatrix(recipe, [x]), y, groups), split)
+        scores.append(tested["test"][0])
         x[61:], y[60:] = 100 * rng.normal(size=(19, 18)), 1 - y[60:]
     assert np.array_equal(*scores)
 
@@ -141,11 +141,11 @@ def test_no_fitted_step_sees_test_rows():
 def test_small_and_missing_classes(lab, tmp_path):
     put(tmp_path, *(f"common/{i}.png" for i in range(9)))
     with pytest.raises(UserError, match="Every image .* is 'common'"):
-        make_plan(import_folder(lab, tmp_path), Protocol(), 0)
+        make_plan(import_folder(lab, tmp_path), Splitting(), 0)
     with pytest.raises(UserError, match="'rare' has only one"):
-        make_plan(import_folder(lab, put(tmp_path, "rare/1.png")), Protocol(), 0)
+        make_plan(import_folder(lab, put(tmp_path, "rare/1.png")), Splitting(), 0)
     dataset = import_folder(lab, put(tmp_path, "rare/2.png"))
-    assert "2 folds, not 5" in make_plan(dataset, Protocol(), 0).outline.notes[0]
+    assert "2 folds, not 5" in make_plan(dataset, Splitting(), 0).outline.notes[0]
     shallow = ["svm-rbf", "xgboost", "logistic", "gaussian-nb", "knn", "kernel-ridge"]
     assert (
         run(
@@ -160,7 +160,7 @@ def test_small_and_missing_classes(lab, tmp_path):
 def test_a_leaking_training_image_is_left_out(lab, tmp_path):
     put(tmp_path, *(f"{split}/{label}/{i}.png" for split in ("train", "test") for label in "ab" for i in range(3)))
     shutil.copy(tmp_path / "test/a/0.png", tmp_path / "train/b/copy.png")
-    outline = make_plan(import_folder(lab, tmp_path), Protocol(), 0).outline
+    outline = make_plan(import_folder(lab, tmp_path), Splitting(), 0).outline
     assert (outline.left_out, outline.shared_groups, outline.tested) == (1, 0, 6)
 
 

@@ -10,26 +10,26 @@ from filelock import FileLock
 from support import until
 from workspaces import OLD_BACKUP, damage_block, entries, other_process, suspend
 
-from core.datasets.unpack import filling
-from core.errors import UserError
-from store import database as database_module
-from store import locks
-from store.database import Database
-from store.workspace import Workspace
+from lesionlab.core.datasets.unpack import filling
+from lesionlab.core.errors import UserError
+from lesionlab.store import database as database_module
+from lesionlab.store import locks
+from lesionlab.store.database import Database
+from lesionlab.store.workspace import Workspace
 
 TABLE = ["CREATE TABLE t (a INTEGER)"]
 WRITE_AND_HOLD = f"""
-from store.database import Database
+from lesionlab.store.database import Database
 Database(path, {TABLE}).run("INSERT INTO t VALUES (1)")
 hold()
 """
 CLAIM_AND_HOLD = """
-from store import locks
+from lesionlab.store import locks
 with locks.claim(path, "key"):
     hold()
 """
 FILL_AND_HOLD = """
-from core.datasets.unpack import filling
+from lesionlab.core.datasets.unpack import filling
 with filling(path) as scratch:
     (scratch / "half.jpg").touch()
     hold()
@@ -128,7 +128,7 @@ def test_what_a_process_uses_is_cleared_only_after_it_is_killed(tmp_path, code, 
 def test_the_next_backup_clears_what_a_killed_one_left(tmp_path):
     code = """
 import zipfile
-from store.workspace import Workspace
+from lesionlab.store.workspace import Workspace
 zipfile.ZipFile.write = lambda *arguments, **options: hold()
 Workspace(path / "home").backup(path / "monday.zip")
 """

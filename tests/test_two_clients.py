@@ -17,13 +17,13 @@ import pytest
 from PIL import Image
 from support import picture, run, study, trained
 
-from core.datasets.dataset import Source
-from core.errors import UserError
-from core.imaging.decode import encode
-from core.study.jobs import Job
-from service import datasets, models, results
-from service.lab import Lab
-from store.workspace import restore
+from lesionlab.core.datasets.dataset import Source
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import encode
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service import datasets, models, results
+from lesionlab.service.lab import Lab
+from lesionlab.store.workspace import restore
 
 STUDY = study([], "moments", "gaussian-nb", folds=2)
 MASK = encode(np.pad(np.full((20, 30), 255, np.uint8), ((14, 14), (17, 17))))

@@ -4,9 +4,9 @@ import pytest
 from scripts import run_page
 from support import import_folder, put, run, study, subject_of
 
-from service import results
-from service.export import latex, report
-from ui import server
+from lesionlab.service import results
+from lesionlab.service.export import latex, report
+from lesionlab.ui import server
 
 
 @pytest.fixture(scope="module")

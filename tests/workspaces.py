@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 from support import ROOT, until
 
-from store.workspace import Workspace, restore
+from lesionlab.store.workspace import Workspace, restore
 
 OLD_BACKUP = Path(__file__).parent / "fixtures" / "workspace-1.zip"
 _HEADERS = 3 * 4096

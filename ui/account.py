@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ui import gate
+from lesionlab.ui import gate
 
 
 def sign_out_button() -> None:

@@ -2,14 +2,14 @@
 
 from typing import NoReturn
 
-from core.datasets.external import External
-from core.keys import digest
-from core.study.jobs import Job
-from core.study.spec import Recipe, Study
-from service import datasets, models, studies, training
-from service.subjects import Subject
-from ui import jobs, shell
-from ui.server import lab
+from lesionlab.core.datasets.external import External
+from lesionlab.core.keys import digest
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.spec import Recipe, Study
+from lesionlab.service import datasets, models, studies, training
+from lesionlab.service.subjects import Subject
+from lesionlab.ui import jobs, shell
+from lesionlab.ui.server import lab
 
 
 def submit(name: str, study: Study, external: External | None = None, variant: str | None = None) -> None:

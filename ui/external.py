@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.datasets.external import External, suggest_external
-from core.datasets.vocabulary import tidy
-from service import datasets
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.external import External, suggest_external
+from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.service import datasets
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 KEY, _ROLES = "study external", ("Train on", "Test on")
 
@@ -28,14 +28,14 @@ def _fields(dataset: Dataset, external: External) -> dict[str, str]:
 
 def fill(dataset: Dataset, external: External | None) -> None:
     """Set the widgets from a stored study. Call it before they are drawn."""
-    if external and external.dataset in lab().datasets.names():
+    if external and datasets.exists(lab(), external.dataset):
         st.session_state.update({KEY: external.dataset} | _fields(dataset, external))
     else:
         st.session_state[KEY] = None
 
 
 def choose(dataset: Dataset) -> External | None:
-    others = [name for name in lab().datasets.names() if name != dataset.record.name]
+    others = [name for name in datasets.names(lab()) if name != dataset.record.name and datasets.ready(lab(), name)]
     about = (
         "Each recipe is also fitted on all of this dataset and scored on the other. Images that they share are left "
         "out."

@@ -7,15 +7,15 @@ from functools import lru_cache
 import numpy as np
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.imaging.decode import decode_mask, decode_reduced, encode, fit
-from core.imaging.prepare import Preparation
-from core.imaging.segment import outlined
-from core.study.blocks import Files, files_of, verified
-from core.study.workers import CORES
-from ui import viewer
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.pictures import Files, files_of, verified
+from lesionlab.core.imaging.decode import decode_mask, decode_reduced, encode, fit
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.imaging.segment import outlined
+from lesionlab.core.runtime.machine import CORES
+from lesionlab.ui import viewer
+from lesionlab.ui.text import plain
 
 _SIDE = 256
 _POOL = ThreadPoolExecutor(min(CORES, 4))
@@ -29,7 +29,7 @@ def _thumbnail(files: Files, preparation: Preparation | None) -> bytes:
     if preparation:
         if files.mask:
             small = outlined(small, decode_mask(verified(files.mask, files.mask_digest), data), (255, 220, 0))
-        small = outlined(small, files.load().under(preparation).found_mask)
+        small = outlined(small, files.load().prepared(preparation).found_mask)
     return encode(small, ".jpg")
 
 

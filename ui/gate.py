@@ -14,10 +14,10 @@ from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from core.errors import UserError
-from ui.signin import web
-from ui.signin.oidc import OidcSignIn
-from ui.signin.password import PasswordSignIn
+from lesionlab.core.errors import UserError
+from lesionlab.ui.signin import web
+from lesionlab.ui.signin.oidc import OidcSignIn
+from lesionlab.ui.signin.password import PasswordSignIn
 
 _HTTPS_ONLY = """<p role="alert">This Lesion Lab takes no sign-in over plain HTTP. Open it with https://.</p>
 <p>If you did, its proxy must send the header <code>X-Forwarded-Proto: https</code>.</p>"""

@@ -5,10 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from core.study.jobs import Job
-from ui import gate, notices
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service import library
+from lesionlab.ui import gate, notices
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 POLL = 0.3
 _AT_ONCE = 0.15  # seconds to wait, so that what is cached shows with no flash of a progress bar
@@ -103,7 +104,7 @@ def queue() -> None:
     running = [job for job in list(lab().jobs.values()) if job.state == "running"]
     rows = [(job.title, job.who, job.fraction) for job in running] + [
         (f"{row.name} on {row.request.dataset}", row.who, row.ended / row.cells)
-        for row in lab().studies.list()
+        for row in library.rows(lab())
         if row.state == "running" and row.id not in lab().jobs
     ]
     if rows:

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import explain
-from ui.text import plain
+from lesionlab.core.errors import explain
+from lesionlab.ui.text import plain
 
 
 def leave(text: str) -> None:

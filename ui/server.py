@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from core.errors import explain
-from ui import gate
-from ui.text import plain
+from lesionlab.core.errors import explain
+from lesionlab.ui import gate
+from lesionlab.ui.text import plain
 
 if TYPE_CHECKING:
-    from service.lab import Lab
+    from lesionlab.service.lab import Lab
 
 _labs: list["Lab"] = []
 _opening = threading.Lock()
@@ -25,7 +25,7 @@ first_page = threading.Event()
 def lab() -> "Lab":
     with _opening:
         if not _labs:
-            from service.lab import Lab
+            from lesionlab.service.lab import Lab
 
             _labs.append(Lab(scheduler=os.environ.get("LESIONLAB_SCHEDULER"), allowed=gate.allowed_folders()))
         return _labs[0]
@@ -39,14 +39,16 @@ def close() -> None:
 def _warm_up() -> None:
     """Load what the first page needs, then what the first click needs, then what Predict needs in this process."""
     try:
-        from service import studies
+        from lesionlab.core.runtime.idle import Turns
+        from lesionlab.core.study import warmup
+        from lesionlab.service import studies
 
         studies.resume_interrupted(lab())
         first_page.wait(3)  # starting the workers sooner would take the cores from it
-        lab().workers.warm()
+        lab().workers.warm(warmup.steps)
         for module in ("ui.study_form", "ui.results.leaderboard", "ui.results.detail", "ui.predict.answers"):
-            import_module(module)
-        import_module("core.study.warmup").Turns().warm_up(place=2)
+            import_module(f"lesionlab.{module}")
+        Turns().warm_up(warmup.steps, place=2)
     except Exception as error:
         logging.getLogger("lesionlab").error(explain(error))
 

@@ -7,13 +7,13 @@ from typing import NoReturn
 
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.percent import percent
-from service import datasets
-from ui import account, gate, jobs, notices
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.percent import percent
+from lesionlab.service import datasets
+from lesionlab.ui import account, gate, jobs, notices
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 _BOUND = ("tab", "source")
 _OF_ONE_DATASET = ("study", "folds", "cell", "other", "against")  # URL parameters

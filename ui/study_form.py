@@ -5,19 +5,19 @@ from typing import Any, get_args, get_type_hints
 
 import streamlit as st
 
-from core import deep, descriptors
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.imaging import color
-from core.imaging.prepare import STEPS, Preparation
-from core.imaging.segment import METHODS
-from core.learning import classifiers
-from core.learning.classifiers import CLASSIFIERS
-from core.learning.settings import Learning
-from core.study import studyfile
-from core.study.blocks import files_of
-from core.study.spec import PAPER_A_SIZE, Protocol, Study
-from ui import shell, viewer
+from lesionlab.core import descriptors
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.pictures import files_of
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.prepare import STEPS, Preparation
+from lesionlab.core.imaging.segment import METHODS
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.settings import Learning
+from lesionlab.core.runtime import deep
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.spec import PAPER_A_SIZE, Splitting, Study
+from lesionlab.ui import shell, viewer
 
 # key -> label, help, and a title for each value
 CHOICES = {
@@ -61,7 +61,7 @@ CHOICES = {
         ["Auto", "The dataset's own", "k-fold", "Hold-out"],
     ),
 }
-_TYPES = get_type_hints(Preparation) | get_type_hints(Learning) | get_type_hints(Protocol)
+_TYPES = get_type_hints(Preparation) | get_type_hints(Learning) | get_type_hints(Splitting)
 CHANNELS = [
     color.canonical(f"{name}:{','.join(chosen)}")
     for name, space in color.COLOR_SPACES.items()
@@ -89,7 +89,7 @@ def fill(study: Study) -> None:
     keys |= {
         "color_spaces": [space for space in spaces if ":" not in space],
         "channels": [space for space in spaces if ":" in space],
-        "descriptors": [name for name in study.descriptors if name in descriptors.CHOICES],
+        "descriptors": [name for name in study.descriptors if name in descriptors.choices()],
         "hybrids": [name for name in study.descriptors if "+" in name],
         "classifiers": list(study.classifiers),
         "selections": list(study.selections),
@@ -98,7 +98,7 @@ def fill(study: Study) -> None:
         "square": study.resolved(0).preparation.square,
     }
     for name in CLASSIFIERS:
-        keys |= {f"{name} {key}": value for key, value in classifiers.resolve(name, study.params.get(name, {})).items()}
+        keys |= {f"{name} {key}": value for key, value in CLASSIFIERS[name].resolve(study.params.get(name, {})).items()}
     st.session_state.update({f"study {key}": value for key, value in keys.items()})
 
 
@@ -140,7 +140,7 @@ def _grid() -> dict[str, Any]:
     singles = _ticks(
         "Descriptors",
         "descriptors",
-        {name: (descriptors.title(name), descriptors.about(name)) for name in descriptors.CHOICES},
+        {name: (descriptors.title(name), descriptors.about(name)) for name in descriptors.choices()},
     )
     left, right = st.columns(2)
     channels = left.multiselect(
@@ -157,7 +157,7 @@ def _grid() -> dict[str, Any]:
         "ldn+tcs",
         *st.session_state["study hybrids"],
     ]
-    about = f"A hybrid joins descriptors into one. Type any of {', '.join(descriptors.CHOICES)}, with + between them."
+    about = f"A hybrid joins descriptors into one. Type any of {', '.join(descriptors.choices())}, with + between them."
     hybrids = right.multiselect(
         "Hybrids",
         list(dict.fromkeys(pairs)),
@@ -222,7 +222,9 @@ def _preparation(dataset: Dataset) -> dict[str, Any]:
         with shell.errors():
             study = studyfile.from_keys(keys | {"color_spaces": [], "descriptors": "shape", "classifiers": "logistic"})
             viewer.stages(
-                files_of(dataset.images.iloc[[row]])[0].load().under(study.resolved(dataset.working_size).preparation)
+                files_of(dataset.images.iloc[[row]])[0]
+                .load()
+                .prepared(study.resolved(dataset.working_size).preparation)
             )
     return keys
 

@@ -1,6 +1,5 @@
 """Keeping users' text as text."""
 
-import html
 import re
 from pathlib import Path
 
@@ -12,11 +11,6 @@ def plain(text: object) -> str:
     """
     escaped = re.sub(r"([\\`*_{}\[\]<>()#+\-!|~$&=:.@])", r"\\\1", str(text))
     return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
-
-
-def inert(text: object) -> str:
-    """Escape text for Plotly, which reads a subset of HTML, LaTeX between dollars, and %{} in templates."""
-    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
 def typed_path(text: str) -> str | None:

@@ -5,19 +5,20 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.datasets.vocabulary import spelled_as, tidy
-from core.descriptors import DESCRIPTORS
-from core.imaging import color
-from core.imaging.decode import encode, fit
-from core.imaging.prepare import Preparation, Prepared
-from core.imaging.segment import doubt, outlined
-from core.study.blocks import Block, Picture, blocks_for, files_of
-from service import datasets, versions
-from ui import shell
-from ui.figures import data as figures
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.vocabulary import spelled_as, tidy
+from lesionlab.core.descriptors import DESCRIPTORS
+from lesionlab.core.features.blocks import Block, blocks_for
+from lesionlab.core.features.pictures import Picture, files_of
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.decode import encode, fit
+from lesionlab.core.imaging.prepare import Preparation, Prepared
+from lesionlab.core.imaging.segment import doubt, outlined
+from lesionlab.service import datasets, versions
+from lesionlab.service.figures import data as figures
+from lesionlab.ui import shell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 
 def picture(pixels: np.ndarray, caption: str, exact: bool = False) -> None:
@@ -32,7 +33,7 @@ def picture(pixels: np.ndarray, caption: str, exact: bool = False) -> None:
 
 def channel(image: Prepared, name: str) -> None:
     stretched = cv2.normalize(image.channel(name), None, 0, 255, cv2.NORM_MINMAX)
-    picture(stretched, f"{color.CHANNEL_TITLES[name]}, contrast stretched")
+    picture(stretched, f"{color.channel_title(name)}, contrast stretched")
 
 
 def code_map(image: Prepared, block: Block) -> None:
@@ -43,7 +44,7 @@ def code_map(image: Prepared, block: Block) -> None:
     ]
     picture(
         shades * (bins >= 0)[..., None],
-        f"{title} codes of {color.CHANNEL_TITLES[block.channel]}" if block.channel else title,
+        f"{title} codes of {color.channel_title(block.channel)}" if block.channel else title,
         True,
     )
 
@@ -105,7 +106,7 @@ def _channels(image: Prepared) -> None:
 
 def _owner(shown: Dataset, row: int) -> tuple[Dataset, pd.Series] | None:
     """Find the image in today's version of the dataset that it was imported with."""
-    if shown.record.name not in lab().datasets.names():
+    if not datasets.exists(lab(), shown.record.name):
         return None
     dataset = versions.origin(lab(), shown.record.name)
     entry = shown.images.iloc[row]
@@ -159,7 +160,7 @@ def _dialog(dataset: Dataset, row: int, owner: tuple[Dataset, pd.Series] | None)
         return
     with shell.errors():
         loaded = files_of(dataset.images.iloc[[row]])[0].load()
-        image = loaded.under(Preparation(size=dataset.working_size, masks="dataset"))
+        image = loaded.prepared(Preparation(size=dataset.working_size, masks="dataset"))
         if part == "Image and mask":
             _facts(dataset, row, loaded, image)
         else:

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from core.datasets import layouts
-from core.datasets.vocabulary import PATIENT_COLUMNS, diagnosis_of, one_spelling, split_of, words
-from core.errors import UserError
+from lesionlab.core.datasets import layouts
+from lesionlab.core.datasets.vocabulary import PATIENT_COLUMNS, diagnosis_of, one_spelling, split_of, words
+from lesionlab.core.errors import UserError
 
 CLASS = "class (from the table)"
 FOLDER = "class (from folders)"

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset, Edit, Record, build
-from core.datasets.probe import probe_mask
-from core.datasets.vocabulary import spelled_as
-from core.errors import UserError
+from lesionlab.core.datasets.dataset import Dataset, Edit, Record, build
+from lesionlab.core.datasets.probe import probe_mask
+from lesionlab.core.datasets.vocabulary import spelled_as
+from lesionlab.core.errors import UserError
 
 
 def digests_by_name(images: pd.DataFrame) -> dict[str, str]:

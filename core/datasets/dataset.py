@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from core.datasets import patients
-from core.datasets.vocabulary import positive_class
-from core.keys import digest
+from lesionlab.core.datasets import patients
+from lesionlab.core.datasets.vocabulary import positive_class
+from lesionlab.core.keys import digest
 
 META = "meta:"  # prefix of the columns that hold a user's metadata, as text
 COLUMNS = (

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from core.datasets.probe import Mapper
-from core.imaging.decode import encode
+from lesionlab.core.datasets.probe import Mapper
+from lesionlab.core.imaging.decode import encode
 
 LESIONS = 240
 _ROWS, _COLS = 168, 224
@@ -101,3 +101,8 @@ def write(folder: Path, lesions: int = LESIONS, seed: int = 0, mapper: Mapper = 
     pd.DataFrame([row for rows in mapper(write_lesion, tasks) for row in rows]).to_csv(
         folder / "labels.csv", index=False
     )
+
+
+def sample_image() -> np.ndarray:
+    """Return one synthetic lesion as uint8 RGB, always the same."""
+    return draw(0)[1][0][0]

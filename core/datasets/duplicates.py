@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from core.jit import kernel
+from lesionlab.core.jit import kernel
 
 SIDE = 128  # the least size to decode at
 _BYTES = 128

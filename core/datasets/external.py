@@ -4,10 +4,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from core.datasets.dataset import Dataset, Record, build
-from core.datasets.duplicates import find_copies
-from core.datasets.vocabulary import diagnosis_of, malignancy_of, one_spelling, spelled_as, words
-from core.errors import UserError
+from lesionlab.core.datasets.dataset import Dataset, Record, build
+from lesionlab.core.datasets.duplicates import find_copies
+from lesionlab.core.datasets.vocabulary import diagnosis_of, malignancy_of, one_spelling, spelled_as, words
+from lesionlab.core.errors import UserError
 
 _ARCHIVE_IMAGE = r"(?i)(ISIC_\d{7})"
 _ARCHIVE_ID = r"(ham|il|ip|bcn|msk\d)_\d+"  # ids that mean the same in every dataset, unlike a lab's "17"

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from core.datasets.dataset import Skipped
-from core.datasets.vocabulary import split_of, tidy, words
-from core.errors import UserError
-from core.imaging.decode import EXTENSIONS
-from core.limits import MAX_FILES
+from lesionlab.core.datasets.dataset import Skipped
+from lesionlab.core.datasets.vocabulary import split_of, tidy, words
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import EXTENSIONS
+from lesionlab.core.limits import MAX_FILES
 
 TABLE_EXTENSIONS = ("csv", "tsv", "txt", "xlsx")
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "__pycache__"}

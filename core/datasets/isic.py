@@ -15,9 +15,9 @@ import httpx
 import pandas as pd
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
-from core.errors import UserError
-from core.imaging.decode import EXTENSIONS
-from core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import EXTENSIONS
+from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
 
 API = "https://api.isic-archive.com/api/v2/"
 Json = dict[str, Any]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.datasets.dataset import Dataset
+from lesionlab.core.datasets.dataset import Dataset
 
 _ID_FAMILY = r"^(ham|bcn|msk\d)_\d+$"  # the prefixes that name a collection in the ISIC Archive's lesion ids
 _ARCHIVE_NUMBER = r"(?i)ISIC_(\d{7})"

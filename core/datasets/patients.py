@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from core.datasets.vocabulary import NO_VALUE, PATIENT_COLUMNS, tidy, words
-from core.errors import UserError
+from lesionlab.core.datasets.vocabulary import NO_VALUE, PATIENT_COLUMNS, tidy, words
+from lesionlab.core.errors import UserError
 
 FACTS = ["age", "sex", "site"]
 SEXES = {"female": ("f", "female", "woman"), "male": ("m", "male", "man")}

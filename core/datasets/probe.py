@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence, Set
 
 import pandas as pd
 
-from core.datasets import duplicates
-from core.datasets.dataset import Skipped
-from core.errors import UserError
-from core.imaging.decode import BadImage, decode_mask, decode_reduced, read
-from core.keys import digest_bytes
+from lesionlab.core.datasets import duplicates
+from lesionlab.core.datasets.dataset import Skipped
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import BadImage, decode_mask, decode_reduced, read
+from lesionlab.core.keys import digest_bytes
 
 Probe = dict[str, object]
 Paths = tuple[str, str]  # of an image, and of its mask or ""

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.datasets import columns, layouts
-from core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
-from core.datasets.dataset import META, Columns, Skipped, Source
-from core.datasets.files import Listing, folder_meanings, list_files, match_masks
-from core.datasets.tables import Matcher, Table, read_tables
-from core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
-from core.errors import UserError
+from lesionlab.core.datasets import columns, layouts
+from lesionlab.core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
+from lesionlab.core.datasets.dataset import META, Columns, Skipped, Source
+from lesionlab.core.datasets.files import Listing, folder_meanings, list_files, match_masks
+from lesionlab.core.datasets.tables import Matcher, Table, read_tables
+from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
+from lesionlab.core.errors import UserError
 
 
 @dataclass

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from core.datasets.dataset import Source
-from core.datasets.files import TABLE_EXTENSIONS, walk
-from core.imaging.decode import EXTENSIONS
-from core.keys import digest
+from lesionlab.core.datasets.dataset import Source
+from lesionlab.core.datasets.files import TABLE_EXTENSIONS, walk
+from lesionlab.core.imaging.decode import EXTENSIONS
+from lesionlab.core.keys import digest
 
 _WATCHED = tuple(f".{extension}" for extension in (*EXTENSIONS, *TABLE_EXTENSIONS))
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from core.datasets import layouts
-from core.datasets.files import File, key_of
-from core.datasets.vocabulary import tidy, words
-from core.errors import UserError
-from core.limits import MAX_TABLE_BYTES
+from lesionlab.core.datasets import layouts
+from lesionlab.core.datasets.files import File, key_of
+from lesionlab.core.datasets.vocabulary import tidy, words
+from lesionlab.core.errors import UserError
+from lesionlab.core.limits import MAX_TABLE_BYTES
 
 Grid = list[list[str]]
 _SAMPLE = 50

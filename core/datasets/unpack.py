@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from core.datasets.files import is_junk
-from core.datasets.probe import stamp
-from core.errors import UserError
-from core.imaging.decode import encode
-from core.keys import digest, digest_bytes
-from core.limits import MAX_ARCHIVE_BYTES, MAX_ARRAY_BYTES, MAX_FILES, MAX_IMAGE_BYTES, MAX_TABLE_BYTES
+from lesionlab.core.datasets.files import is_junk
+from lesionlab.core.datasets.probe import stamp
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import encode
+from lesionlab.core.keys import digest, digest_bytes
+from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_ARRAY_BYTES, MAX_FILES, MAX_IMAGE_BYTES, MAX_TABLE_BYTES
 
 Progress = Callable[[int, int], None]
 _ENTRIES, _DIRECTORY_BYTES = 4, 5  # fields of a zip's end record

@@ -3,8 +3,8 @@
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset, Record, View, build
-from core.errors import UserError
+from lesionlab.core.datasets.dataset import Dataset, Record, View, build
+from lesionlab.core.errors import UserError
 
 
 def _sample(images: pd.DataFrame, view: View) -> tuple[pd.DataFrame, list[str]]:

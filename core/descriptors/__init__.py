@@ -1,6 +1,8 @@
 """The registry of descriptors. A name such as `lbp+mbc` is a hybrid, which concatenates its parts."""
 
-from core.descriptors import (
+from typing import NamedTuple
+
+from lesionlab.core.descriptors import (
     abcd,
     appearance,
     bands,
@@ -21,10 +23,10 @@ from core.descriptors import (
     shape,
     zones,
 )
-from core.descriptors.base import Descriptor
-from core.errors import UserError
+from lesionlab.core.descriptors.base import Descriptor
+from lesionlab.core.registry import Pins, Registry
 
-DESCRIPTORS: dict[str, Descriptor] = {
+_BUILT_IN: dict[str, Descriptor] = {
     "lbp": lbp.LBP,
     "ldn": ldn.LDN,
     "phog": phog.PHOG,
@@ -45,31 +47,66 @@ DESCRIPTORS: dict[str, Descriptor] = {
     "pixels": pixels.PIXELS,
     "appearance": appearance.APPEARANCE,
 }
-# Named hybrids that bring their own channels: title, meaning, and each part with its channel.
-UNIONS: dict[str, tuple[str, str, list[tuple[str, str | None]]]] = {
-    "tcs": (
+DESCRIPTORS = Registry("descriptor", _BUILT_IN)
+
+
+class Union(NamedTuple):
+    """A named hybrid that brings its own channels."""
+
+    title: str
+    about: str
+    blocks: list[tuple[str, str | None]]  # each descriptor with its channel
+
+
+UNIONS = {
+    "tcs": Union(
         "TCS",
         "Paper B's 93 texture, color and shape features.",
         [("glcm", "gray.gray"), ("moments", None), ("shape", None)],
     ),
 }
-CHOICES = [name for name, descriptor in DESCRIPTORS.items() if descriptor.listed] + list(UNIONS)
+
+
+def choices() -> list[str]:
+    """List the names that a study can choose now."""
+    listed = [name for name, descriptor in DESCRIPTORS.items() if descriptor.listed]
+    return listed + list(UNIONS)
 
 
 def parts_of(hybrid: str) -> list[str]:
-    parts = list(dict.fromkeys(hybrid.lower().replace(" ", "").split("+")))
-    if unknown := [part for part in parts if part not in DESCRIPTORS and part not in UNIONS]:
-        raise UserError(f"Unknown descriptor '{unknown[0]}'. Choose from {', '.join(CHOICES)}, or join several with +.")
-    return parts
+    """List the names in a hybrid, each once."""
+    return list(dict.fromkeys(hybrid.lower().replace(" ", "").split("+")))
 
 
-def uses_color_space(hybrid: str) -> bool:
-    return any(part in DESCRIPTORS and DESCRIPTORS[part].per_channel for part in parts_of(hybrid))
+def _registered_parts(hybrid: str) -> list[str]:
+    return [part for part in parts_of(hybrid) if part not in UNIONS]
+
+
+def canonical(hybrid: str, pins: Pins = ()) -> str:
+    """Spell a hybrid one way, or refuse one with a part that is unknown."""
+    for part in _registered_parts(hybrid):
+        DESCRIPTORS.find(part, pins)
+    return "+".join(parts_of(hybrid))
+
+
+def pins_of(hybrid: str, pins: Pins = ()) -> Pins:
+    """Pin those parts of a hybrid that are not built in."""
+    return tuple(pin for part in _registered_parts(hybrid) for pin in DESCRIPTORS.pins(part, pins))
+
+
+def uses_color_space(hybrid: str, pins: Pins = ()) -> bool:
+    """Tell whether any part of a hybrid reads the channels of the study's color space."""
+    return any(DESCRIPTORS.find(part, pins).per_channel for part in _registered_parts(hybrid))
 
 
 def title(hybrid: str) -> str:
-    return " + ".join(UNIONS[part][0] if part in UNIONS else DESCRIPTORS[part].title for part in parts_of(hybrid))
+    """Name a hybrid for a reader."""
+    titles = [UNIONS[part].title if part in UNIONS else DESCRIPTORS.title(part) for part in parts_of(hybrid)]
+    return " + ".join(titles)
 
 
 def about(name: str) -> str:
-    return UNIONS[name][1] if name in UNIONS else DESCRIPTORS[name].about
+    """Say in a sentence what a descriptor measures."""
+    if name in UNIONS:
+        return UNIONS[name].about
+    return DESCRIPTORS[name].about

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.descriptors.regions import nearest
-from core.imaging.decode import fit
-from core.imaging.segment import outlines_of
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.descriptors.regions import nearest
+from lesionlab.core.imaging.decode import fit
+from lesionlab.core.imaging.segment import outlines_of
 
 _SIDE, _ANGLES, _RINGS = 128, 32, 24
 _LAB = ("lightness", "redness", "yellowness")

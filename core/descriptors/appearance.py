@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.imaging.decode import resize
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.imaging.decode import resize
 
 _SIDE = 96
 _RADIUS = np.hypot(*np.mgrid[-1 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j])

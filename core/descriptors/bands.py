@@ -7,9 +7,9 @@ Values are on a logarithmic scale on which a flat region is 0.
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.descriptors.regions import QUANTILES, histograms, nearest, pyramid, quantiles, zone_map
-from core.jit import inline, kernel
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.descriptors.regions import QUANTILES, histograms, nearest, pyramid, quantiles, zone_map
+from lesionlab.core.jit import inline, kernel
 
 _SCALES = 5
 _SHARES = QUANTILES[[0, 2, 4, 6, 8]]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.jit import inline, kernel
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.jit import inline, kernel
 
 COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")
 
@@ -31,7 +32,7 @@ class Descriptor:
     title: str
     about: str
     features: Sequence[Feature]
-    describe: Callable[[np.ndarray, np.ndarray | None], np.ndarray] | None  # None for the block made from metadata
+    describe: Callable[[np.ndarray, np.ndarray | None], np.ndarray] | None  # None where `look_up` gives the values
     cost: float  # nanoseconds per pixel, to put cheap work first
     per_channel: bool = True
     histogram: bool = False  # the values are counts, which learning normalises
@@ -40,9 +41,17 @@ class Descriptor:
     bins: Callable[[np.ndarray, np.ndarray | None], np.ndarray] | None = None
     # Raise the version when any value changes. A function serves descriptors that depend on weights.
     version: int | Callable[[], str] = 1
-    weight: float = 1  # its say in kernel fusion
+    fusion_weight: float = 1  # how much it counts in kernel fusion
     deep: bool = False
     listed: bool = True  # offered as a choice in studies
+    # For values that come from a table and not from pixels: gives float32 (images, features), with NaN for missing.
+    look_up: Callable[[Dataset], np.ndarray] | None = None
+    revision: str = ""  # of a plugin's code or a user's table
+
+    @property
+    def follows_lesion_only(self) -> bool:
+        """Whether `lesion_only` confines it to the lesion. That holds for histograms and for every plugin."""
+        return self.histogram or (bool(self.revision) and self.describe is not None)
 
 
 @inline

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from core.datasets.patients import SEXES, SITES, all_three
-from core.descriptors.base import Descriptor, Feature
-from core.errors import UserError
+from lesionlab.core.datasets.patients import SEXES, SITES, all_three
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.errors import UserError
 
 
 def encode(patients: pd.DataFrame) -> np.ndarray:
@@ -29,7 +29,8 @@ CLINICAL = Descriptor(
         *(Feature(name, f"The lesion's site is {name}", "Clinical") for name in SITES),
     ],
     describe=None,
+    look_up=lambda dataset: encode(dataset.patients),
     per_channel=False,
     cost=0,
-    weight=0.1,
+    fusion_weight=0.1,
 )

@@ -6,8 +6,8 @@ from itertools import product
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.descriptors.regions import SIDES, histograms, nearest, pyramid, zone_map
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.descriptors.regions import SIDES, histograms, nearest, pyramid, zone_map
 
 _SCALES, _CODES = 4, 45
 _LIGHT = ("much darker", "darker", "as light", "lighter", "much lighter")

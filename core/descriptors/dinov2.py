@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from core.descriptors import embedding
-from core.descriptors.base import Feature
+from lesionlab.core.descriptors import embedding
+from lesionlab.core.descriptors.base import Feature
 
 WEIGHTS = "facebook/dinov2-small"
 _LAYERS, _WIDTH = (4, 6, 8, 10, 12), 384
@@ -31,5 +31,5 @@ DINOV2 = embedding.descriptor(
     ],
     _pool,
     cost=1900,
-    weight=5,
+    fusion_weight=5,
 )

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from core import deep
-from core.descriptors.base import Descriptor, Feature
-from core.imaging.decode import resize
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.imaging.decode import resize
+from lesionlab.core.runtime import deep
+from lesionlab.core.runtime.threads import limit_threads
 
 _SIDE = 224
 _MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
@@ -17,8 +18,6 @@ _MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
 @lru_cache(2)
 def _network(weights: str, digest: str) -> Any:
     import transformers
-
-    from core.study.worker import limit_threads
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -6,8 +6,8 @@ scikit-image's `graycoprops`. A flat region has contrast and dissimilarity 0, an
 
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.jit import kernel
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.jit import kernel
 
 _PROPERTIES = {
     "contrast": "Mean squared difference between neighbours",

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature, count, placed
-from core.jit import inline
+from lesionlab.core.descriptors.base import Descriptor, Feature, count, placed
+from lesionlab.core.jit import inline
 
 
 @inline

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.descriptors.base import COMPASS, Descriptor, Feature, count, neighbourhoods, placed
-from core.jit import inline, kernel
+from lesionlab.core.descriptors.base import COMPASS, Descriptor, Feature, count, neighbourhoods, placed
+from lesionlab.core.jit import inline, kernel
 
 
 @inline

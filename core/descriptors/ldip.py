@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.descriptors import kirsch
-from core.descriptors.base import Feature, neighbourhoods
-from core.descriptors.kirsch import arcs, strength
-from core.jit import inline, kernel
+from lesionlab.core.descriptors import kirsch
+from lesionlab.core.descriptors.base import Feature, neighbourhoods
+from lesionlab.core.descriptors.kirsch import arcs, strength
+from lesionlab.core.jit import inline, kernel
 
 
 @inline

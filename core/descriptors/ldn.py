@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.descriptors import kirsch
-from core.descriptors.base import COMPASS, Feature, neighbourhoods
-from core.descriptors.kirsch import arcs
-from core.jit import kernel
+from lesionlab.core.descriptors import kirsch
+from lesionlab.core.descriptors.base import COMPASS, Feature, neighbourhoods
+from lesionlab.core.descriptors.kirsch import arcs
+from lesionlab.core.jit import kernel
 
 
 @kernel

@@ -5,9 +5,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature, count, placed
-from core.descriptors.lbp import pattern
-from core.jit import inline, kernel
+from lesionlab.core.descriptors.base import Descriptor, Feature, count, placed
+from lesionlab.core.descriptors.lbp import pattern
+from lesionlab.core.jit import inline, kernel
 
 _WAVELENGTHS = 4 * 1.7 ** np.arange(3)
 

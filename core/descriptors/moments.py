@@ -6,8 +6,8 @@ are taken around its circular mean, and that mean lies in −128 to 128 with red
 
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature, count
-from core.imaging import color
+from lesionlab.core.descriptors.base import Descriptor, Feature, count
+from lesionlab.core.imaging import color
 
 _CHANNELS = {"R": "red", "G": "green", "B": "blue", "H": "hue", "S": "saturation", "V": "brightness"}
 _MOMENTS = {"mean": "Average {} of the lesion", "spread": "How much {} varies", "skew": "How lopsided {} is"}

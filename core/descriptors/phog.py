@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.jit import inline, kernel
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.jit import inline, kernel
 
 _SMOOTH = np.exp(-(np.arange(-6, 7) ** 2) / 4)
 _SMOOTH /= _SMOOTH.sum()

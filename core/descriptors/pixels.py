@@ -1,7 +1,7 @@
 """The image itself, at the size that the networks read."""
 
-from core.descriptors.base import Descriptor, Feature
-from core.imaging.decode import resize
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.imaging.decode import resize
 
 SIDE = 96
 

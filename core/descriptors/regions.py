@@ -5,9 +5,9 @@ import threading
 import cv2
 import numpy as np
 
-from core.imaging.decode import fit
-from core.imaging.segment import field_of_view, signed_distance
-from core.jit import kernel
+from lesionlab.core.imaging.decode import fit
+from lesionlab.core.imaging.segment import field_of_view, signed_distance
+from lesionlab.core.jit import kernel
 
 ZONES = ("core", "rim", "halo", "skin")
 SIDES = ("lesion", "skin")

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from core.descriptors import embedding
-from core.descriptors.base import Feature
+from lesionlab.core.descriptors import embedding
+from lesionlab.core.descriptors.base import Feature
 
 WEIGHTS = "microsoft/resnet-50"
 _WIDTHS = (256, 512, 1024)
@@ -25,5 +25,5 @@ RESNET = embedding.descriptor(
     ],
     _pool,
     cost=1500,
-    weight=2,
+    fusion_weight=2,
 )

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from core.descriptors import lbp
-from core.descriptors.base import Descriptor, Feature
-from core.descriptors.regions import SIDES, histograms, nearest, pyramid
+from lesionlab.core.descriptors import lbp
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.descriptors.regions import SIDES, histograms, nearest, pyramid
 
 _SCALES = 4
 _STEPS = (2, 4, 8, 16, 32)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
+from lesionlab.core.descriptors.base import Descriptor, Feature
 
 
 def shape(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from core.descriptors.base import Descriptor, Feature
-from core.descriptors.regions import QUANTILES, ZONES, histograms, quantiles, zone_map
-from core.imaging.clean import color_constancy
+from lesionlab.core.descriptors.base import Descriptor, Feature
+from lesionlab.core.descriptors.regions import QUANTILES, ZONES, histograms, quantiles, zone_map
+from lesionlab.core.imaging.clean import color_constancy
 
 _CHANNELS = ("lightness", "redness", "yellowness", "hue", "saturation", "red over green", "green over blue")
 _LOG = np.log(np.arange(256, dtype=np.float32) + 8)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from core.jit import kernel
+from lesionlab.core.jit import kernel
 
 
 def hair_mask(rgb: np.ndarray) -> np.ndarray:

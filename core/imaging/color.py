@@ -1,61 +1,108 @@
 """The registry of color spaces. A channel is named like `hsv.h`, and a choice of channels like `ycbcr:cb,cr`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
-from core.errors import UserError
+from lesionlab.core.errors import UserError
+from lesionlab.core.registry import Pins, Registry
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ColorSpace:
+    """A way to turn uint8 RGB, (rows, columns, 3), into uint8 channels, each (rows, columns)."""
+
     title: str
     about: str
-    conversion: int | None
-    channels: dict[str, int]  # title -> position in OpenCV's result
+    channels: tuple[str, ...]  # their titles; a channel's name is its title in lower case
+    convert: Callable[[np.ndarray], Sequence[np.ndarray]]
+    revision: str = ""
+
+    @property
+    def channel_names(self) -> list[str]:
+        """The names by which a study chooses channels."""
+        return [title.lower() for title in self.channels]
 
 
-COLOR_SPACES = {
-    "gray": ColorSpace("Gray", "Brightness alone.", cv2.COLOR_RGB2GRAY, {"Gray": 0}),
-    "rgb": ColorSpace("RGB", "Red, green and blue, as stored.", None, {"R": 0, "G": 1, "B": 2}),
-    "hsv": ColorSpace("HSV", "Hue, saturation and value.", cv2.COLOR_RGB2HSV_FULL, {"H": 0, "S": 1, "V": 2}),
-    "lab": ColorSpace("Lab", "Lightness, green to red, blue to yellow.", cv2.COLOR_RGB2Lab, {"L": 0, "a": 1, "b": 2}),
-    "ycbcr": ColorSpace("YCbCr", "Luma, blue and red difference.", cv2.COLOR_RGB2YCrCb, {"Y": 0, "Cb": 2, "Cr": 1}),
-}
-CHANNEL_TITLES = {f"{name}.{title.lower()}": title for name, space in COLOR_SPACES.items() for title in space.channels}
+def _by_opencv(conversion: int, rgb: np.ndarray) -> Sequence[np.ndarray]:
+    return cv2.split(cv2.cvtColor(rgb, conversion))
 
 
-def channels_of(choice: str) -> list[str]:
+def _ycbcr(rgb: np.ndarray) -> Sequence[np.ndarray]:
+    luma, red_difference, blue_difference = _by_opencv(cv2.COLOR_RGB2YCrCb, rgb)
+    return luma, blue_difference, red_difference
+
+
+COLOR_SPACES = Registry(
+    "color space",
+    {
+        "gray": ColorSpace("Gray", "Brightness alone.", ("Gray",), partial(_by_opencv, cv2.COLOR_RGB2GRAY)),
+        "rgb": ColorSpace("RGB", "Red, green and blue, as stored.", ("R", "G", "B"), cv2.split),
+        "hsv": ColorSpace(
+            "HSV", "Hue, saturation and value.", ("H", "S", "V"), partial(_by_opencv, cv2.COLOR_RGB2HSV_FULL)
+        ),
+        "lab": ColorSpace(
+            "Lab", "Lightness, green to red, blue to yellow.", ("L", "a", "b"), partial(_by_opencv, cv2.COLOR_RGB2Lab)
+        ),
+        "ycbcr": ColorSpace("YCbCr", "Luma, blue and red difference.", ("Y", "Cb", "Cr"), _ycbcr),
+    },
+)
+
+
+def _name_and_channels(choice: str) -> tuple[str, list[str]]:
+    """Read `ycbcr:cb,cr`. The list is empty where no channels are chosen."""
+    name, _, channels = choice.lower().replace(" ", "").partition(":")
+    return name, channels.split(",") if channels else []
+
+
+def channels_of(choice: str, pins: Pins = ()) -> list[str]:
     """List the channels of `hsv` or `ycbcr:cb,cr`, in the color space's own order."""
-    name, _, chosen = choice.lower().replace(" ", "").partition(":")
-    if name not in COLOR_SPACES:
-        raise UserError(f"Unknown color space '{name}'. Choose from {', '.join(COLOR_SPACES)}.")
-    known = [title.lower() for title in COLOR_SPACES[name].channels]
-    wanted = chosen.split(",") if chosen else known
-    if unknown := set(wanted) - set(known):
+    name, chosen = _name_and_channels(choice)
+    known = COLOR_SPACES.find(name, pins).channel_names
+    unknown = set(chosen) - set(known)
+    if unknown:
         raise UserError(f"{name} has no channel '{min(unknown)}'. Choose from {', '.join(known)}.")
-    return [f"{name}.{channel}" for channel in known if channel in wanted]
+    return [f"{name}.{channel}" for channel in known if not chosen or channel in chosen]
 
 
-def canonical(choice: str) -> str:
+def pins_of(choice: str, pins: Pins = ()) -> Pins:
+    """Pin the color space of a choice, if it is a plugin."""
+    name, _ = _name_and_channels(choice)
+    return COLOR_SPACES.pins(name, pins)
+
+
+def canonical(choice: str, pins: Pins = ()) -> str:
     """Spell a choice of channels one way, so that equal choices share results."""
-    channels = [channel.split(".") for channel in channels_of(choice)]
-    name = channels[0][0]
-    whole = len(channels) == len(COLOR_SPACES[name].channels)
-    return name if whole else f"{name}:{','.join(letter for _, letter in channels)}"
+    name, _ = _name_and_channels(choice)
+    chosen = [channel.partition(".")[2] for channel in channels_of(choice, pins)]
+    if chosen == COLOR_SPACES.find(name, pins).channel_names:
+        return name
+    return f"{name}:{','.join(chosen)}"
+
+
+def channel_title(channel: str, pins: Pins = ()) -> str:
+    """Return `Cb` for `ycbcr.cb`."""
+    name, _, channel_name = channel.partition(".")
+    space = COLOR_SPACES.find(name, pins)
+    return space.channels[space.channel_names.index(channel_name)]
 
 
 def title(choice: str | None) -> str:
+    """Name a choice of channels for a reader. Names stand in for the titles of a plugin that is missing."""
     if choice is None:
         return "Own channels"
-    name, _, chosen = choice.partition(":")
-    channels = ", ".join(CHANNEL_TITLES[channel] for channel in channels_of(choice))
-    return f"{COLOR_SPACES[name].title} ({channels})" if chosen else COLOR_SPACES[name].title
+    name, chosen = _name_and_channels(choice)
+    if not chosen:
+        return COLOR_SPACES.title(name)
+    titles = {title.lower(): title for title in COLOR_SPACES[name].channels} if name in COLOR_SPACES else {}
+    channels = ", ".join(titles.get(channel, channel) for channel in chosen)
+    return f"{COLOR_SPACES.title(name)} ({channels})"
 
 
-def split(rgb: np.ndarray, name: str) -> dict[str, np.ndarray]:
-    """Split uint8 RGB into the uint8 (rows, columns) channels of a color space."""
-    space = COLOR_SPACES[name]
-    planes = cv2.split(rgb if space.conversion is None else cv2.cvtColor(rgb, space.conversion))
-    return {f"{name}.{title.lower()}": planes[position] for title, position in space.channels.items()}
+def split(rgb: np.ndarray, name: str, pins: Pins = ()) -> dict[str, np.ndarray]:
+    """Split uint8 RGB into the uint8 (rows, columns) channels of a color space, by their names."""
+    space = COLOR_SPACES.find(name, pins)
+    return {f"{name}.{channel}": plane for channel, plane in zip(space.channel_names, space.convert(rgb))}

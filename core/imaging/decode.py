@@ -11,8 +11,8 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, ImageOps
 
-from core.errors import UserError
-from core.limits import MAX_IMAGE_BYTES, MAX_PIXELS, MIN_SIDE
+from lesionlab.core.errors import UserError
+from lesionlab.core.limits import MAX_IMAGE_BYTES, MAX_PIXELS, MIN_SIDE
 
 EXTENSIONS = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "webp", "gif")
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF")

@@ -7,10 +7,11 @@ import cv2
 import msgspec
 import numpy as np
 
-from core.imaging import clean, color
-from core.imaging.decode import fit, resize, resize_mask
-from core.imaging.segment import segment
-from core.limits import MIN_SIDE
+from lesionlab.core.imaging import clean, color
+from lesionlab.core.imaging.decode import fit, resize, resize_mask
+from lesionlab.core.imaging.segment import segment
+from lesionlab.core.limits import MIN_SIDE
+from lesionlab.core.registry import Pins
 
 VERSION = 1  # raise it when decoding, cleaning or segmentation changes any pixel
 Size = Annotated[int, msgspec.Meta(ge=MIN_SIDE, le=8192)] | Literal["native", "auto"]
@@ -54,7 +55,7 @@ class Prepared:
     def __init__(self, rgb: np.ndarray, preparation: Preparation, given_mask: np.ndarray | None = None) -> None:
         self.preparation = preparation
         self._given_mask = given_mask
-        self._channels: dict[str, np.ndarray] = {}
+        self._channels: dict[color.ColorSpace, dict[str, np.ndarray]] = {}
         if isinstance(size := preparation.size, int):
             rgb = resize(rgb, (size, size)) if preparation.square else fit(rgb, size)
         self.stages = {"Working size": rgb}
@@ -97,7 +98,10 @@ class Prepared:
         rgb = np.ascontiguousarray(self.cleaned[self._window])
         return rgb * self.mask[..., None] if self.preparation.blank else rgb
 
-    def channel(self, name: str) -> np.ndarray:
-        if name not in self._channels:
-            self._channels |= color.split(self.rgb, name.partition(".")[0])
-        return self._channels[name]
+    def channel(self, name: str, pins: Pins = ()) -> np.ndarray:
+        """Return a channel of `rgb`, such as `hsv.h`. Each color space is converted once."""
+        space_name = name.partition(".")[0]
+        space = color.COLOR_SPACES.find(space_name, pins)
+        if space not in self._channels:
+            self._channels[space] = color.split(self.rgb, space_name, pins)
+        return self._channels[space][name]

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from core.imaging.decode import fit, resize_mask
+from lesionlab.core.imaging.decode import fit, resize_mask
 
 METHODS = {
     "auto": "Distance from the surrounding skin's color; robust to dark corners, rulers, hair and pale lesions.",

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.learning import intervals, metrics, statistics
-from core.learning.statistics import Estimate
+from lesionlab.core.learning import intervals, metrics, statistics
+from lesionlab.core.learning.statistics import Estimate
 
 Entries = np.ndarray | slice
 

@@ -3,36 +3,29 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 if TYPE_CHECKING:
-    from core.learning.classifiers.simple import Logistic
+    from lesionlab.core.learning.classifiers.simple import Logistic
 
 CALIBRATION_BINS = 10
 
 
-def margins(logits: np.ndarray) -> np.ndarray:
-    """Turn (rows, classes) logits into each class's log-odds against the rest, which never saturate."""
-    if logits.shape[1] == 2:
-        return logits - logits[:, ::-1]
-    return logits - np.stack([logsumexp(np.delete(logits, k, 1), axis=1) for k in range(logits.shape[1])], 1)
-
-
-def tamed(scores: np.ndarray) -> np.ndarray:
+def compress_scores(scores: np.ndarray) -> np.ndarray:
     """Compress scores beyond a few units, as naive Bayes gives them, before a logistic fit."""
     return 4 * np.arcsinh(scores / 4, dtype=np.float64)
 
 
 def calibrator(scores: np.ndarray, y: np.ndarray) -> "Logistic":
     """Fit probabilities to out-of-fold scores. The fit is unweighted, so they follow the classes' real shares."""
-    from core.learning.classifiers.simple import Logistic
+    from lesionlab.core.learning.classifiers.simple import Logistic
 
-    return Logistic(C=3.0).fit(tamed(scores), y)
+    return Logistic(C=3.0).fit(compress_scores(scores), y)
 
 
 def probabilities(fitted: "Logistic", scores: np.ndarray) -> np.ndarray:
     """Turn (rows, classes) scores into probabilities with a `calibrator`."""
-    return softmax(fitted.logits(tamed(scores)), axis=1)
+    return softmax(fitted.logits(compress_scores(scores)), axis=1)
 
 
 def reliability(probabilities: np.ndarray, y: np.ndarray, positive: int) -> np.ndarray:

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from core.learning.scaling import imputed
-from core.learning.selection import rank_features
+from lesionlab.core.learning.scaling import imputed
+from lesionlab.core.learning.selection import class_weights, rank_features
 
 TWIN_CORRELATION = 0.98
 CANDIDATES = 150  # the best features, among which twins are sought
@@ -56,8 +56,6 @@ def find_twins(x: np.ndarray, y: np.ndarray, ranks: np.ndarray, parts: Sequence[
     Twins share one weight, so RFE drops most of them early, and their own ranks understate what they measure. The
     best rank among them would overstate it, the more so the more there are. So one of each group stands for it.
     """
-    from core.learning.pipeline import class_weights
-
     order = np.argsort(ranks.mean(0), kind="stable")
     best, rest = order[:CANDIDATES], order[CANDIDATES:]
     groups = [best[group].tolist() for group in twins(x[parts[0]][:, best])]

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from core.learning import metrics, statistics
-from core.learning.metrics import METRICS, Predictions
-from core.learning.statistics import Estimate
+from lesionlab.core.learning import metrics, statistics
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.statistics import Estimate
 
 _SLIVER = 1e-9  # of the test set: adding so little measures a score's slope
 

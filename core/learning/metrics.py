@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from core.jit import kernel
+from lesionlab.core.jit import kernel
 
 METRICS = {
     "balanced_accuracy": ("Balanced accuracy", "The mean of each class's recall. Guessing gives 1 / classes."),

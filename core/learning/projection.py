@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.learning.scaling import imputed, inverse, moments
+from lesionlab.core.learning.scaling import imputed, inverse, moments
 
 
 def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from core.learning.settings import Learning
+from lesionlab.core.learning.settings import Learning
+from lesionlab.core.learning.storable import Storable
 
 
 class Span(NamedTuple):
@@ -57,7 +58,7 @@ def inverse(deviation: np.ndarray) -> np.ndarray:
     return np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
 
 
-class Scaler:
+class Scaler(Storable):
     """Impute and standardise by the training rows. For kernel fusion, give each descriptor its say at any width.
 
     An RBF kernel on columns weighted so is the product of one kernel per descriptor.

@@ -7,8 +7,8 @@ Wider matrices first lose a fraction per step.
 import numpy as np
 from scipy.optimize import minimize
 
-from core.jit import kernel
-from core.learning.scaling import imputed, inverse, moments
+from lesionlab.core.jit import kernel
+from lesionlab.core.learning.scaling import imputed, inverse, moments
 
 EXACT = 128
 _FRACTION = 0.3
@@ -150,3 +150,9 @@ def rank_features(x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None
 def shortlist(width: int) -> list[int]:
     """The numbers of features that the inner CV chooses from."""
     return [count for count in (5, 10, 20, 40, 160, 640) if count < width] + [width]
+
+
+def class_weights(y: np.ndarray) -> np.ndarray:
+    """Weigh each row so that every class counts alike, and the weights average 1."""
+    counts = np.bincount(y)
+    return len(y) / np.count_nonzero(counts) / counts[y]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.jit import kernel
+from lesionlab.core.jit import kernel
 
 Fold = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 

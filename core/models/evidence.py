@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.learning import calibration
-from core.learning.breakdown import Outcomes
-from core.learning.intervals import estimates
-from core.learning.metrics import Predictions
-from core.learning.statistics import ENDS, Estimate
-from core.models.model import Model, Outputs, decide
+from lesionlab.core.learning import calibration
+from lesionlab.core.learning.breakdown import Outcomes
+from lesionlab.core.learning.intervals import estimates
+from lesionlab.core.learning.metrics import Predictions
+from lesionlab.core.learning.statistics import ENDS, Estimate
+from lesionlab.core.models.model import Model, Outputs, decide
 
 
 @dataclass(frozen=True)

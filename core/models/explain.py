@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from core.descriptors import pixels
-from core.models.model import Model
-from core.study.blocks import Picture, blocks_of
-from core.study.fitting import matrix
+from lesionlab.core.descriptors import pixels
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.models.model import Model
+from lesionlab.core.study.parts import blocks_of, feature_matrix
 
 
 def lead(scores: np.ndarray, label: int) -> np.ndarray:
@@ -18,11 +18,11 @@ def lead(scores: np.ndarray, label: int) -> np.ndarray:
 
 def contributions(model: Model, blocks: Sequence[np.ndarray], label: int) -> np.ndarray:
     """Return each feature's push towards `label`. Features that RFE dropped have none."""
-    learner, x = model.learner, matrix(model.manifest.recipe, blocks)
-    row, neutral = learner.inputs(x)[0], learner.inputs(learner.scaler.mean_[None])[0]
-    without = lead(learner.finish(learner.model.ablated(row, neutral)), label)
+    pipeline, x = model.pipeline, feature_matrix(model.manifest.recipe, blocks)
+    row, neutral = pipeline.inputs(x)[0], pipeline.inputs(pipeline.scaler.mean_[None])[0]
+    without = lead(pipeline.apply_rule(pipeline.classifier.ablated(row, neutral)), label)
     pushes = np.zeros(x.shape[1])
-    pushes[learner.columns_] = lead(learner.decision_function(x), label) - without
+    pushes[pipeline.columns_] = lead(pipeline.class_scores(x), label) - without
     return pushes
 
 
@@ -45,6 +45,6 @@ def evidence_map(model: Model, picture: Picture, pushes: np.ndarray) -> np.ndarr
 
 def nearest(model: Model, blocks: Sequence[np.ndarray], count: int = 6) -> np.ndarray:
     """Return the positions of the most similar training images."""
-    arrays, z = model.arrays, model.learner.embedding(matrix(model.manifest.recipe, blocks))
+    arrays, z = model.arrays, model.pipeline.embedding(feature_matrix(model.manifest.recipe, blocks))
     point = (z - arrays["map.centre"]) @ arrays["map.axes"]
     return np.argsort(np.square(arrays["map.points"] - point).sum(1), kind="stable")[:count]

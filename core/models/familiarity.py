@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from core.imaging.prepare import Preparation
-from core.study.blocks import Block
+from lesionlab.core.features.blocks import Block
+from lesionlab.core.imaging.prepare import Preparation
 
 BLOCK = Block("appearance", None, Preparation(size=192, square=False))
 _NEIGHBOURS, _REFERENCES = 5, 4000

@@ -7,14 +7,15 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from core.errors import UserError
-from core.limits import MAX_MODEL_BYTES
-from core.models import familiarity
-from core.models.evidence import evidence
-from core.models.model import FORMAT, Manifest, Model
-from core.study.blocks import blocks_of, features_of, layout_of
-from core.study.fields import keyed_fields
-from core.study.spec import Protocol, study_of
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.blocks import features_of
+from lesionlab.core.limits import MAX_MODEL_BYTES
+from lesionlab.core.models import familiarity
+from lesionlab.core.models.evidence import evidence
+from lesionlab.core.models.model import FORMAT, Manifest, Model
+from lesionlab.core.study.cellkey import recipe_fields
+from lesionlab.core.study.parts import blocks_of, layout_of
+from lesionlab.core.study.spec import Splitting, study_of
 
 EXTENSION = "lesionmodel"
 _MANIFEST = "lesionlab-model.json"
@@ -49,8 +50,10 @@ def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
     if fields["format"] > FORMAT:
         raise UserError("This model was saved by a newer Lesion Lab. Upgrade to use it.")
     manifest = msgspec.convert(fields, Manifest)
-    [recipe] = study_of(manifest.recipe, Protocol()).recipes()  # with any parameter that has been added since
-    if keyed_fields(recipe) != keyed_fields(manifest.recipe):
+    [recipe] = study_of(manifest.recipe, Splitting()).recipes(
+        manifest.recipe.plugins
+    )  # with any parameter that has been added since
+    if recipe_fields(recipe) != recipe_fields(manifest.recipe):
         raise ValueError("no study makes this recipe")
     return replace(manifest, recipe=recipe)
 

@@ -9,20 +9,21 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from core.datasets import patients
-from core.descriptors import clinical
-from core.imaging.prepare import Preparation, Prepared
-from core.keys import digest, digest_bytes
-from core.learning import calibration
-from core.models import familiarity
-from core.percent import percent
-from core.study.blocks import Picture, blocks_of
-from core.study.fitting import learner_for, matrix
-from core.study.spec import Recipe
+from lesionlab.core.datasets import patients
+from lesionlab.core.descriptors import clinical
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.prepare import Preparation, Prepared
+from lesionlab.core.keys import digest, digest_bytes
+from lesionlab.core.learning import calibration
+from lesionlab.core.learning.storable import Storable
+from lesionlab.core.models import familiarity
+from lesionlab.core.percent import percent
+from lesionlab.core.study.parts import blocks_of, feature_matrix, pipeline_of
+from lesionlab.core.study.spec import Recipe
 
 if TYPE_CHECKING:
-    from core.learning.classifiers.simple import Logistic
-    from core.learning.pipeline import Learner
+    from lesionlab.core.learning.classifiers.simple import Logistic
+    from lesionlab.core.learning.pipeline import Pipeline
 
 FORMAT = 2
 Arrays = dict[str, np.ndarray]
@@ -62,13 +63,13 @@ class Answer(msgspec.Struct, frozen=True):
     unfamiliar: bool
 
 
-def parts_of(learner: "Learner", calibrator: "Logistic") -> dict[str, object]:
+def fitted_steps(pipeline: "Pipeline", calibrator: "Logistic") -> dict[str, Storable]:
     """Name every object that holds fitted arrays."""
     parts = {
-        "learner": learner,
-        "scaler": learner.scaler,
-        "classifier": learner.model,
-        "thresholds": learner.thresholds,
+        "learner": pipeline,
+        "scaler": pipeline.scaler,
+        "classifier": pipeline.classifier,
+        "thresholds": pipeline.thresholds,
         "calibrator": calibrator,
     }
     return {name: part for name, part in parts.items() if part}
@@ -92,19 +93,18 @@ class Model:
     arrays: Arrays
 
     @cached_property
-    def _fitted(self) -> tuple["Learner", "Logistic"]:
-        from core.learning.classifiers.simple import Logistic
+    def _fitted(self) -> tuple["Pipeline", "Logistic"]:
+        from lesionlab.core.learning.classifiers.simple import Logistic
 
-        fitted = learner_for(self.manifest.recipe, len(self.manifest.classes)), Logistic()
-        parts = parts_of(*fitted)
-        for name, array in self.arrays.items():
-            part, _, attribute = name.partition(".")
-            if part in parts and attribute.endswith("_") and not attribute.startswith("_"):
-                setattr(parts[part], attribute, array)
+        fitted = pipeline_of(self.manifest.recipe, len(self.manifest.classes)), Logistic()
+        for step_name, step in fitted_steps(*fitted).items():
+            prefix = f"{step_name}."
+            own = {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
+            step.load_arrays(own)
         return fitted
 
     @property
-    def learner(self) -> "Learner":
+    def pipeline(self) -> "Pipeline":
         """The fitted pipeline."""
         return self._fitted[0]
 
@@ -128,7 +128,7 @@ class Model:
 
     def prepared(self, picture: Picture) -> Prepared:
         """The picture as the model's descriptors see it."""
-        return picture.under(self.preparation_for(max(picture.rgb.shape[:2])))
+        return picture.prepared(self.preparation_for(max(picture.rgb.shape[:2])))
 
     def blocks(self, picture: Picture, patient: dict[str, str] | None = None) -> list[np.ndarray]:
         """Return one row of each feature block, by the code that training used."""
@@ -142,7 +142,7 @@ class Model:
 
     def outputs(self, blocks: Sequence[np.ndarray]) -> Outputs:
         """Run the pipeline and the calibrator on rows of feature blocks."""
-        scores = self.learner.decision_function(matrix(self.manifest.recipe, blocks))
+        scores = self.pipeline.class_scores(feature_matrix(self.manifest.recipe, blocks))
         return Outputs(scores.argmax(1), calibration.probabilities(self._fitted[1], scores))
 
     def with_sensitivity(self, target: float | None) -> "Model":
@@ -186,7 +186,7 @@ class Model:
         """Classify one picture, given its `blocks`."""
         outputs = self.outputs(blocks)
         probabilities = dict(zip(self.manifest.classes, outputs.probabilities[0].tolist()))
-        if familiarity.strangeness(self.arrays, picture.values(familiarity.BLOCK)[None])[0] > 1:
+        if familiarity.strangeness(self.arrays, familiarity.BLOCK.values(picture)[None])[0] > 1:
             return Answer(None, probabilities, unfamiliar=True)
         [label] = decide(outputs, self.positive, self.manifest.threshold)
         return Answer(self.manifest.classes[label], probabilities, unfamiliar=False)

@@ -1,48 +1,34 @@
 """The task that turns a recipe and its out-of-fold scores into a model's arrays."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from core.learning import calibration
-from core.learning.projection import principal_axes
-from core.models import familiarity
-from core.models.model import Arrays, parts_of
-from core.study.fitting import lean, learner_for, matrix
-from core.study.spec import Recipe
+from lesionlab.core.learning import calibration
+from lesionlab.core.learning.projection import principal_axes
+from lesionlab.core.models import familiarity
+from lesionlab.core.models.model import Arrays, fitted_steps
+from lesionlab.core.study.fitting import Examples, fit_and_score, skip_validation
+from lesionlab.core.study.plan import Split
+from lesionlab.core.study.spec import Recipe
 
 _MAP_WIDTH = 24  # too few numbers to rebuild an image from, and enough to find its neighbours
 
 
-def fit_model(
-    recipe: Recipe,
-    blocks: Sequence[np.ndarray],
-    appearance: np.ndarray,
-    y: np.ndarray,
-    groups: np.ndarray,
-    held_out: np.ndarray,
-) -> Arrays:
-    """Fit on all the given rows, and calibrate on `held_out`, their scores from cross-validation."""
-    from core.learning.pipeline import rankings
+def _map_of(embedding: np.ndarray) -> Arrays:
+    centre = embedding.mean(axis=0)
+    centred = embedding - centre
+    axes = principal_axes(centred, _MAP_WIDTH)
+    return {"map.centre": centre, "map.axes": axes, "map.points": centred @ axes}
 
-    x = matrix(recipe, blocks)
-    with lean():
-        ranks = rankings(x, y, groups, recipe.learning) if recipe.selection else None
-        learner = learner_for(recipe, held_out.shape[1]).fit(x, y, groups, ranks)
-        calibrator = calibration.calibrator(held_out, y)
-        z = learner.embedding(x)
-        centre = z.mean(0)
-        axes = principal_axes(z - centre, _MAP_WIDTH)
-    fitted = {
-        f"{name}.{attribute}": np.asarray(value)
-        for name, part in parts_of(learner, calibrator).items()
-        for attribute, value in vars(part).items()
-        if attribute.endswith("_")
-    }
-    return fitted | familiarity.fit(appearance, groups) | {
-        "labels": y,
-        "held_out": calibration.probabilities(calibrator, held_out),  # thresholds are set on these, and never scored
-        "map.centre": centre,
-        "map.axes": axes,
-        "map.points": (z - centre) @ axes,
-    }  # fmt: skip
+
+def fit_model(recipe: Recipe, examples: Examples, appearance: np.ndarray, held_out: np.ndarray) -> Arrays:
+    """Fit on all the given rows, and calibrate on `held_out`, their scores from cross-validation."""
+    rows = np.arange(len(examples.y))
+    pipeline, _ = fit_and_score(recipe, examples, Split(rows, tests={}))
+    with skip_validation():
+        calibrator = calibration.calibrator(held_out, examples.y)
+        arrays = _map_of(pipeline.embedding(examples.x[rows]))
+    for step_name, step in fitted_steps(pipeline, calibrator).items():
+        arrays |= {f"{step_name}.{name}": array for name, array in step.to_arrays().items()}
+    arrays["labels"] = examples.y
+    arrays["held_out"] = calibration.probabilities(calibrator, held_out)  # thresholds are set on these, never scored
+    return arrays | familiarity.fit(appearance, examples.groups)

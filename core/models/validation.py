@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from core.keys import digest
-from core.learning import calibration
-from core.learning.metrics import Predictions, balanced_accuracy
-from core.models.model import Arrays
-from core.study.fitting import lean
-from core.study.plan import Plan
+from lesionlab.core.keys import digest
+from lesionlab.core.learning import calibration
+from lesionlab.core.learning.metrics import Predictions, balanced_accuracy
+from lesionlab.core.models.model import Arrays
+from lesionlab.core.study.fitting import skip_validation
+from lesionlab.core.study.plan import Plan, Split
 
 
 class Candidate(NamedTuple):
@@ -41,20 +41,22 @@ def as_predicted(plan: Plan) -> Plan:
     dataset = plan.dataset
     images = pd.concat([dataset.images, without_masks(dataset.images)], ignore_index=True)
     doubled = dataset.with_images(images)
-    folds = [(train, test + len(dataset.images)) for train, test in plan.folds]
-    return Plan(doubled, folds, plan.repeats, replace(plan.outline, key=digest(plan.outline.key, "as predicted")))
+    splits = []
+    for split in plan.splits:
+        tests = {name: rows + len(dataset.images) for name, rows in split.tests.items()}
+        splits.append(split._replace(tests=tests))
+    return Plan(doubled, splits, replace(plan.outline, key=digest(plan.outline.key, "as predicted")))
 
 
 def in_pairs(plan: Plan) -> Plan | None:
     """Return the plan that leaves out each pair of folds, or None if a class is too small to be learned then."""
-    folds = [
-        (np.intersect1d(first[0], second[0]), np.union1d(first[1], second[1]))
-        for first, second in combinations(plan.folds, 2)
-    ]
-    if any(len(np.unique(plan.dataset.y[train])) < len(plan.dataset.classes) for train, _ in folds):
-        return None
-    outline = replace(plan.outline, key=digest(plan.outline.key, "in pairs"))
-    return Plan(plan.dataset, folds, list(range(len(folds))), outline)
+    splits = []
+    for repeat, (first, second) in enumerate(combinations(plan.splits, 2)):
+        train = np.intersect1d(first.train, second.train)
+        if len(np.unique(plan.dataset.y[train])) < len(plan.dataset.classes):
+            return None
+        splits.append(Split(train, first.tests | second.tests, repeat))
+    return Plan(plan.dataset, splits, replace(plan.outline, key=digest(plan.outline.key, "in pairs")))
 
 
 def by_row(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +86,7 @@ def nested(candidates: Sequence[Candidate], y: np.ndarray, fold_of: np.ndarray, 
     predicted = np.empty(len(y), int)
     probabilities = np.empty(candidates[0].outer.shape)
     inner_probabilities = np.full((fold_of.max() + 1, len(y)), np.nan)
-    with lean():
+    with skip_validation():
         for fold in np.unique(fold_of):
             tested = fold_of == fold
             inner_scores = [each.inner[fold, ~tested] for each in candidates]

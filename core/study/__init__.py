@@ -1,1 +1,1 @@
-"""The study specification, its expansion into cells, and the runner."""
+"""The specification of a study, its plan of training rows and test sets, and the runner."""

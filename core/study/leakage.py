@@ -1,77 +1,102 @@
 """The leakage audit: the only place where the papers' leaky protocols run. Its scores make no cell and no model."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from core.errors import UserError
-from core.learning.breakdown import Outcomes
-from core.learning.classifiers import kind_of
-from core.learning.scaling import imputed
-from core.learning.splits import holdout
-from core.learning.statistics import ENDS
-from core.study.fitting import lean, learner_for, matrix
-from core.study.spec import Recipe
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.breakdown import Outcomes
+from lesionlab.core.learning.scaling import imputed
+from lesionlab.core.learning.splits import holdout
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.study.fitting import Examples, fit_and_score, rank_splits, skip_validation
+from lesionlab.core.study.parts import kind_of
+from lesionlab.core.study.plan import TEST, Split
+from lesionlab.core.study.spec import Recipe
 
-_KEEP = 20
+_FEATURES_KEPT = 20
+_TEST_FRACTION = 0.2
+
+
+class Wording(NamedTuple):
+    """How a protocol is shown."""
+
+    title: str
+    about: str
+
+
 PROTOCOLS = {
-    "honest": ("Honest", "Split by lesion first. Every fitted step sees training rows only."),
-    "smote-first": ("SMOTE before the split", "Synthetic rows made from training rows land in the test set."),
-    "selection-after": (
-        "Honest selection",
-        f"RFE keeps {_KEEP} features, or the recipe's number, by training rows only.",
+    "honest": Wording("Honest", "Split by lesion first. Every fitted step sees training rows only."),
+    "smote-first": Wording("SMOTE before the split", "Synthetic rows made from training rows land in the test set."),
+    "selection-after": Wording(
+        "Honest selection", f"RFE keeps {_FEATURES_KEPT} features, or the recipe's number, by training rows only."
     ),
-    "selection-first": ("Selection before the split", "The same RFE, with the test labels in view."),
-    "ignore-lesions": ("A split that ignores lesions", "Other photos of a test lesion are in the training part."),
+    "selection-first": Wording("Selection before the split", "The same RFE, with the test labels in view."),
+    "ignore-lesions": Wording(
+        "A split that ignores lesions", "Other photos of a test lesion are in the training part."
+    ),
 }
 
 
-def under(protocol: str, recipe: Recipe) -> Recipe:
-    """The recipe that a protocol fits: with RFE for the two that are about selection."""
-    if not protocol.startswith("selection"):
+def recipe_for_protocol(protocol: str, recipe: Recipe) -> Recipe:
+    """Return the recipe that a protocol fits: with RFE for the two that are about selection."""
+    if protocol not in ("selection-after", "selection-first"):
         return recipe
-    if kind_of(recipe.classifier).network:
+    if kind_of(recipe).network:
         raise UserError("A network reads pixels and selects no features.")
-    return replace(recipe, selection="rfe", learning=replace(recipe.learning, keep=recipe.learning.keep or _KEEP))
+    learning = replace(recipe.learning, keep=recipe.learning.keep or _FEATURES_KEPT)
+    return replace(recipe, selection="rfe", learning=learning)
 
 
 def report(outcomes: Outcomes) -> dict[str, float]:
-    """Both accuracies, each with its `_low` and `_high`."""
-    found = outcomes.overall()
-    return {name + end: number for name in found for end, number in zip(ENDS, found[name])}
+    """Return both accuracies, each with its `_low` and `_high`."""
+    scores = {}
+    for name, estimate in outcomes.overall().items():
+        for end, number in zip(ENDS, estimate):
+            scores[name + end] = number
+    return scores
 
 
-def leaky_scores(
-    recipe: Recipe, blocks: Sequence[np.ndarray], y: np.ndarray, groups: np.ndarray, protocol: str, shuffled: bool
-) -> dict[str, float]:
-    """Score one 80/20 split under a protocol. The control first gives each lesion the label of a random other."""
-    from core.learning.oversampling import blended, smote_shares
-    from core.learning.pipeline import rankings
+def _with_shuffled_labels(examples: Examples, seed: int) -> Examples:
+    """Give each lesion the label of a random other."""
+    _, first_row, lesion_of_row = np.unique(examples.groups, return_index=True, return_inverse=True)
+    label_of_lesion = np.random.default_rng(seed).permutation(examples.y[first_row])
+    return examples._replace(y=label_of_lesion[lesion_of_row])
 
-    recipe = under(protocol, recipe)
-    learning, x = recipe.learning, matrix(recipe, blocks)
+
+def _oversampled(examples: Examples, seed: int) -> Examples:
+    """Add SMOTE's rows. A synthetic row belongs to the lesion that it is mostly made from."""
+    from lesionlab.core.learning.oversampling import blended, smote_shares
+
+    x = imputed(examples.x[np.arange(len(examples.y))])
+    with skip_validation():
+        shares, y = smote_shares(x, examples.y, seed)
+    return Examples(blended(shares, x), y, examples.groups[shares.argmax(axis=1)])
+
+
+def _ranks_from_all_rows(recipe: Recipe, examples: Examples) -> np.ndarray:
+    """Rank the features with the test labels in view, and hand that one ranking to every inner fold too."""
+    without_inner_cv = replace(recipe, learning=replace(recipe.learning, trials=0, threshold="default"))
+    everything = Split(np.arange(len(examples.y)), {})
+    [ranks] = rank_splits(without_inner_cv, examples, [everything])
+    return np.repeat(ranks, recipe.learning.inner_folds + 1, axis=0)
+
+
+def leaky_scores(recipe: Recipe, examples: Examples, protocol: str, shuffled: bool) -> dict[str, float]:
+    """Score one 80/20 split under a protocol, with the real labels or, as a control, with shuffled ones."""
+    recipe = recipe_for_protocol(protocol, recipe)
+    seed = recipe.learning.seed
     if shuffled:
-        _, first, lesion = np.unique(groups, return_index=True, return_inverse=True)
-        y = np.random.default_rng(learning.seed).permutation(y[first])[lesion]
-    with lean():
-        ranks = None
-        if protocol == "smote-first":
-            x = imputed(x)
-            shares, y = smote_shares(x, y, learning.seed)
-            x = blended(shares, x)
-            groups = groups[shares.argmax(axis=1)]  # a synthetic row is of the lesion that it is mostly made from
-        lesions = groups  # the interval knows them, also where the split does not
-        if protocol in ("smote-first", "ignore-lesions"):
-            groups = np.arange(len(y))
-        train, test = holdout(y, groups, 0.2, (learning.seed, 0))
-        if protocol == "selection-first":
-            ranks = np.repeat(
-                rankings(x, y, groups, replace(learning, trials=0, threshold="default")), learning.inner_folds + 1, 0
-            )
-        elif recipe.selection:
-            ranks = rankings(x[train], y[train], groups[train], learning)
-        x, held_out = x[train], x[test]
-        learner = learner_for(recipe, int(y.max()) + 1).fit(x, y[train], groups[train], ranks)
-        predicted = learner.decision_function(held_out).argmax(1)
-    return report(Outcomes(y[test], predicted, lesions[test], int(y.max()) + 1))
+        examples = _with_shuffled_labels(examples, seed)
+    if protocol == "smote-first":
+        examples = _oversampled(examples, seed)
+    lesions = examples.groups  # the interval knows them, also where the split does not
+    if protocol in ("smote-first", "ignore-lesions"):
+        examples = examples._replace(groups=np.arange(len(examples.y)))
+    ranks = _ranks_from_all_rows(recipe, examples) if protocol == "selection-first" else None
+
+    train, test = holdout(examples.y, examples.groups, _TEST_FRACTION, (seed, 0))
+    _, scores = fit_and_score(recipe, examples, Split(train, {TEST: test}), ranks)
+    predicted = scores[TEST].argmax(axis=1)
+    return report(Outcomes(examples.y[test], predicted, lesions[test], examples.classes))

@@ -4,7 +4,7 @@ import csv
 from functools import cache
 from pathlib import Path
 
-from core.study.spec import Recipe
+from lesionlab.core.study.spec import Recipe
 
 GAPS = {
     "paper-a-kaggle": (

@@ -1,18 +1,33 @@
-"""The rows and folds that all cells of a study share."""
+"""The training rows and named test sets that all cells of a study share."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from core.datasets.audit import leaking_rows
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.keys import digest
-from core.learning.splits import Fold, holdout, kfold
-from core.study.spec import Protocol
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.keys import digest
+from lesionlab.core.learning.splits import holdout, kfold
+from lesionlab.core.study.spec import Splitting
 
 SMALL_CLASS = 6  # training images; SMOTE needs this many for its five neighbours
+TEST = "test"  # the name of a test set that has no other
+
+
+class Split(NamedTuple):
+    """The rows of one fit, and the sets of rows that it is scored on, by name."""
+
+    train: np.ndarray
+    tests: dict[str, np.ndarray]
+    repeat: int = 0  # within one repeat, no row is tested twice
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The rows of all test sets, one set after the other."""
+        return np.concatenate(list(self.tests.values()))
 
 
 class Outline(msgspec.Struct, frozen=True):
@@ -36,78 +51,140 @@ class Outline(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """A dataset and its splits."""
+
     dataset: Dataset
-    folds: list[Fold]
-    repeats: list[int]  # the repeat that each fold belongs to
+    splits: list[Split]
     outline: Outline
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
+        """Each row's group, which no split divides."""
         return self.dataset.images["group"].to_numpy()
 
+    @property
+    def training_counts(self) -> np.ndarray:
+        """The training rows of each class in the first split, which the others resemble."""
+        return np.bincount(self.dataset.y[self.splits[0].train])
 
-def _given(dataset: Dataset, notes: list[str]) -> list[Fold]:
+
+class _Division(NamedTuple):
+    """Splits, with what a reader should be told of them."""
+
+    splits: list[Split]
+    title: str
+    notes: list[str]
+
+
+def leaking_rows(dataset: Dataset) -> np.ndarray:
+    """Mark the training images that share a group with a test image of the dataset's own split."""
+    groups = dataset.images["group"].to_numpy()
+    return np.isin(groups, groups[dataset.test_rows]) & ~dataset.test_rows
+
+
+def _given(dataset: Dataset, test_name: str) -> _Division:
     if not dataset.test_rows.any():
         raise UserError(f"{dataset.record.name} has no split of its own. Use k-fold or hold-out.")
-    if left_out := int((leaking := leaking_rows(dataset)).sum()):
-        notes.append(f"{left_out:,} training images share a lesion or a picture with the test set and are left out.")
-    return [(np.flatnonzero(~dataset.test_rows & ~leaking), np.flatnonzero(dataset.test_rows))]
-
-
-def make_plan(dataset: Dataset, protocol: Protocol, seed: int) -> Plan:
-    y, groups, classes = dataset.y, dataset.images["group"].to_numpy(), dataset.classes
-    if len(classes) < 2:
-        raise UserError(f"Every image of {dataset.record.name} is '{classes[0]}'. A study needs at least two classes.")
-    split = protocol.split if protocol.split != "auto" else "given" if dataset.test_rows.any() else "kfold"
-    notes: list[str] = []
-    if split == "given":
-        title, partitions = "The dataset's own split", [_given(dataset, notes)]
-    else:
-        lesions = [len(np.unique(groups[y == label])) for label in range(len(classes))]
-        rarest, fewest = classes[np.argmin(lesions)], min(lesions)
-        if fewest < 2:
-            raise UserError(
-                f"The class '{rarest}' has only one lesion or picture, so it cannot be both learned and tested. "
-                "Drop or merge it in a view."
-            )
-        seeds = [(seed, repeat) for repeat in range(protocol.repeats)]
-        if split == "holdout":
-            title = f"{protocol.test_fraction:.0%} hold-out by lesion"
-            partitions = [[holdout(y, groups, protocol.test_fraction, each)] for each in seeds]
-        else:
-            if (count := min(protocol.folds, fewest)) < protocol.folds:
-                notes.append(
-                    f"The class '{rarest}' has {fewest} lesions, so there are {count} folds, not {protocol.folds}."
-                )
-            title, partitions = f"{count}-fold CV by lesion", [kfold(y, groups, count, each) for each in seeds]
-        title += f", {protocol.repeats} times" if protocol.repeats > 1 else ""
-    folds = [fold for partition in partitions for fold in partition]
-    trained, tested = (
-        np.array([np.bincount(y[fold[side]], minlength=len(classes)) for fold in folds]) for side in (0, 1)
-    )
-    if not trained.all():
-        name = classes[trained.min(0).argmin()]
-        raise UserError(
-            f"The class '{name}' has no training image apart from the test side's lesions. Drop or merge it in a view."
+    leaking = leaking_rows(dataset)
+    notes = []
+    if leaking.any():
+        notes.append(
+            f"{leaking.sum():,} training images share a lesion or a picture with the test set and are left out."
         )
-    notes += [f"The class '{name}' has no test image." for name, count in zip(classes, tested.sum(0)) if not count]
+    train = np.flatnonzero(~dataset.test_rows & ~leaking)
+    split = Split(train, {test_name: np.flatnonzero(dataset.test_rows)})
+    return _Division([split], "The dataset's own split", notes)
+
+
+def _rarest_class(dataset: Dataset, groups: np.ndarray) -> tuple[str, int]:
+    """Return the class with the fewest lesions, and their number."""
+    lesions = [len(np.unique(groups[dataset.y == label])) for label in range(len(dataset.classes))]
+    return dataset.classes[np.argmin(lesions)], min(lesions)
+
+
+def _drawn(dataset: Dataset, splitting: Splitting, seed: int) -> _Division:
+    """Draw hold-out splits or, for any other splitting, k folds."""
+    groups = dataset.images["group"].to_numpy()
+    rarest, lesions = _rarest_class(dataset, groups)
+    if lesions < 2:
+        raise UserError(
+            f"The class '{rarest}' has only one lesion or picture, so it cannot be both learned and tested. "
+            "Drop or merge it in a view."
+        )
+    splits = []
+    notes = []
+    if splitting.split == "holdout":
+        title = f"{splitting.test_fraction:.0%} hold-out by lesion"
+        for repeat in range(splitting.repeats):
+            train, test = holdout(dataset.y, groups, splitting.test_fraction, (seed, repeat))
+            splits.append(Split(train, {TEST: test}, repeat))
+    else:
+        folds = min(splitting.folds, lesions)
+        if folds < splitting.folds:
+            notes.append(
+                f"The class '{rarest}' has {lesions} lesions, so there are {folds} folds, not {splitting.folds}."
+            )
+        title = f"{folds}-fold CV by lesion"
+        for repeat in range(splitting.repeats):
+            for train, test in kfold(dataset.y, groups, folds, (seed, repeat)):
+                splits.append(Split(train, {f"fold {len(splits)}": test}, repeat))
+    if splitting.repeats > 1:
+        title += f", {splitting.repeats} times"
+    return _Division(splits, title, notes)
+
+
+def _notes_on_classes(classes: list[str], trained: np.ndarray, tested: np.ndarray) -> list[str]:
+    """Take the counts of each class, (splits, classes). Refuse a class that some split cannot learn."""
+    smallest = classes[trained.min(axis=0).argmin()]
+    if not trained.all():
+        raise UserError(
+            f"The class '{smallest}' has no training image apart from the test side's lesions. "
+            "Drop or merge it in a view."
+        )
+    untested = [name for name, count in zip(classes, tested.sum(axis=0)) if not count]
+    notes = [f"The class '{name}' has no test image." for name in untested]
     if trained.min() < SMALL_CLASS:
-        notes.append(f"The class '{classes[trained.min(0).argmin()]}' trains on as few as {trained.min()} images.")
-    test_rows = np.unique(np.concatenate([test for _, test in folds]))
-    repeats = [repeat for repeat, partition in enumerate(partitions) for _ in partition]
-    outline = Outline(
+        notes.append(f"The class '{smallest}' trains on as few as {trained.min()} images.")
+    return notes
+
+
+def _outline(dataset: Dataset, division: _Division) -> Outline:
+    y = dataset.y
+    classes = dataset.classes
+    groups = dataset.images["group"].to_numpy()
+    folds = [(split.train, split.tested) for split in division.splits]
+    repeats = [split.repeat for split in division.splits]
+    trained = np.array([np.bincount(y[train], minlength=len(classes)) for train, _ in folds])
+    tested = np.array([np.bincount(y[test], minlength=len(classes)) for _, test in folds])
+    notes = division.notes + _notes_on_classes(classes, trained, tested)
+
+    ever_tested = np.unique(np.concatenate([test for _, test in folds]))
+    majority_hits = tested[np.arange(len(folds)), trained.argmax(axis=1)].sum()
+    return Outline(
         key=digest(dataset.images["digest"].to_numpy(), y, groups, classes, dataset.positive, folds, repeats),
-        title=title,
+        title=division.title,
         classes=classes,
         positive=dataset.positive,
         images=len(y),
-        tested=len(test_rows),
-        groups=len(np.unique(groups[test_rows])),
+        tested=len(ever_tested),
+        groups=len(np.unique(groups[ever_tested])),
         shared_groups=max(len(np.intersect1d(groups[train], groups[test])) for train, test in folds),
-        left_out=len(y) - sum(map(len, folds[0])),
-        baseline=float(tested[np.arange(len(folds)), trained.argmax(1)].sum() / tested.sum()),
-        chance=1 / int(np.count_nonzero(tested.sum(0))),
+        left_out=len(y) - int(trained[0].sum() + tested[0].sum()),
+        baseline=float(majority_hits / tested.sum()),
+        chance=1 / int(np.count_nonzero(tested.sum(axis=0))),
         test_over_train=float(tested.sum() / trained.sum()),
         notes=notes,
     )
-    return Plan(dataset, folds, repeats, outline)
+
+
+def make_plan(dataset: Dataset, splitting: Splitting, seed: int, test_name: str = TEST) -> Plan:
+    """Split a dataset. `test_name` names the test side of the dataset's own split."""
+    if len(dataset.classes) < 2:
+        raise UserError(
+            f"Every image of {dataset.record.name} is '{dataset.classes[0]}'. A study needs at least two classes."
+        )
+    if splitting.split == "given" or (splitting.split == "auto" and dataset.test_rows.any()):
+        division = _given(dataset, test_name)
+    else:
+        division = _drawn(dataset, splitting, seed)
+    return Plan(dataset, division.splits, _outline(dataset, division))

@@ -1,5 +1,6 @@
 """Scoring recipes on a plan: extract what is missing, then fit the cells, cheapest first, storing each as it ends."""
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,32 +8,47 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from core.datasets.dataset import Dataset
-from core.errors import UserError
-from core.keys import digest
-from core.learning import intervals, metrics
-from core.learning.classifiers import kind_of
-from core.study import costs, software
-from core.study.blocks import Block, blocks_of
-from core.study.cache import Cell, Cells, Features
-from core.study.cellkey import cell_key
-from core.study.extraction import Extraction, read_blocks
-from core.study.fitting import Fitted, fit_folds, rank_folds
-from core.study.jobs import Job
-from core.study.plan import Plan
-from core.study.spec import Recipe
-from core.study.workers import CORES, Workers
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.blocks import Block
+from lesionlab.core.features.costs import block_seconds
+from lesionlab.core.features.extraction import Extraction, FeatureCache, read_blocks
+from lesionlab.core.keys import digest
+from lesionlab.core.registry import Pins
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.machine import CORES
+from lesionlab.core.runtime.workers import Workers
+from lesionlab.core.study import costs, software
+from lesionlab.core.study.cache import Cell, CellCache
+from lesionlab.core.study.cellkey import cell_key
+from lesionlab.core.study.fitting import Examples, LazyMatrix, Scored, rank_splits, score_splits
+from lesionlab.core.study.parts import blocks_of, kind_of
+from lesionlab.core.study.plan import Plan
+from lesionlab.core.study.spec import Recipe
 
-_TASK_SECONDS = 1.0
+_TASK_SECONDS = 1.0  # quicker splits share a task
+_RANKING_SECONDS = 0.1
+_MOST_SIDE_BY_SIDE = 4  # cells
+
+
+class _Pending(NamedTuple):
+    """A cell that is still to be fitted."""
+
+    key: str
+    recipe: Recipe
+    cost: costs.Cost
 
 
 @dataclass
 class Runner:
-    features: Features
-    cells: Cells
+    """Computes what the caches lack, on the workers."""
+
+    features: FeatureCache
+    cells: CellCache
     workers: Workers
 
     @contextmanager
@@ -46,135 +62,192 @@ class Runner:
                     return
 
     def extract(self, job: Job, dataset: Dataset, blocks: Iterable[Block]) -> None:
+        """Make sure that the cache holds these blocks for every image."""
         extraction = Extraction(self.features, dataset, blocks)
-        if extraction.wanted.any():
-            job.total += extraction.seconds.sum()
-            with self.exclusive(job, digest(list(extraction.blocks), dataset.version)):
-                extraction.refresh()
-                extraction.run(self.workers, job)
+        if not extraction.wanted.any():
+            return
+        job.total += extraction.seconds.sum()
+        with self.exclusive(job, digest(list(extraction.blocks), dataset.version)):
+            extraction.refresh()
+            extraction.run(self.workers, job)
 
     def blocks(self, job: Job, dataset: Dataset, blocks: Sequence[Block]) -> list[np.ndarray]:
+        """Return each block's values, (images, features)."""
         self.extract(job, dataset, blocks)
         return read_blocks(self.features, dataset, blocks)
 
+    def examples(self, job: Job, dataset: Dataset, recipe: Recipe) -> Examples:
+        """Return all that a fit of this recipe reads."""
+        x = LazyMatrix(recipe, self.blocks(job, dataset, blocks_of(recipe)))
+        return Examples(x, dataset.y, dataset.images["group"].to_numpy())
+
     def score(self, job: Job, plan: Plan, recipes: dict[str, Recipe]) -> set[str]:
         """Make sure that the cache holds each keyed recipe's cell, done or failed. Return the keys that it had."""
-        cached, counts = self.cells.done(list(recipes)), np.bincount(plan.dataset.y[plan.folds[0][0]])
-        pending: dict[str, costs.Cost] = {}
-        for key in [key for key in recipes if key not in cached]:
+        cached = self.cells.done(list(recipes))
+        pending = []
+        for key, recipe in recipes.items():
+            if key in cached:
+                continue
             try:
-                cell_key(recipes[key], plan)
-                pending[key] = costs.fit_cost(recipes[key], counts)
+                cell_key(recipe, plan)  # it names any input that is missing
+                pending.append(_Pending(key, recipe, costs.fit_cost(recipe, plan.training_counts)))
             except UserError as error:
-                self.cells.save(Cell(key, recipes[key], plan.outline, str(error)))
+                self.cells.save(Cell(key, recipe, plan.outline, str(error)))
         if pending:
-            job.total += len(plan.folds) * sum(cost.seconds for cost in pending.values())
-            self.extract(job, plan.dataset, (block for key in pending for block in blocks_of(recipes[key])))
-            _Fits(self, job, plan, len(recipes), len(recipes) - len(pending)).run(recipes, pending)
+            job.total += len(plan.splits) * sum(cell.cost.seconds for cell in pending)
+            pending = self._extract_for(job, plan, pending)
+            _Fits(self, job, plan, total=len(recipes), ended=len(recipes) - len(pending)).run(pending)
         return cached
+
+    def _extract_for(self, job: Job, plan: Plan, pending: list[_Pending]) -> list[_Pending]:
+        """Extract the cells' blocks. Store the cells of a plugin that fails as failed, and return the others."""
+        blocks = [block for cell in pending for block in blocks_of(cell.recipe)]
+        try:
+            self.extract(job, plan.dataset, blocks)
+            return pending
+        except UserError:
+            if not any(block.plugins for block in blocks):
+                raise
+        failures = self._extract_plugins_apart(job, plan.dataset, blocks)
+        sound = []
+        for cell in pending:
+            errors = [failures[block.plugins] for block in blocks_of(cell.recipe) if block.plugins in failures]
+            if errors:
+                self.cells.save(Cell(cell.key, cell.recipe, plan.outline, errors[0]))
+            else:
+                sound.append(cell)
+        return sound
+
+    def _extract_plugins_apart(self, job: Job, dataset: Dataset, blocks: list[Block]) -> dict[Pins, str]:
+        """Give each plugin a pass of its own, which finds even one that kills its worker. Return their errors."""
+        self.extract(job, dataset, [block for block in blocks if not block.plugins])
+        failures = {}
+        for plugins in dict.fromkeys(block.plugins for block in blocks if block.plugins):
+            try:
+                self.extract(job, dataset, [block for block in blocks if block.plugins == plugins])
+            except UserError as error:
+                failures[plugins] = _naming(plugins, error)
+        return failures
+
+
+def _naming(plugins: Pins, error: UserError) -> str:
+    """Word an error so that it names the plugins at work, as that of a worker's death does not."""
+    names = [f"'{pin.name}'" for pin in plugins]
+    if not names or any(name in str(error) for name in names):
+        return str(error)
+    return f"With the plugin {' and '.join(names)}: {error}"
 
 
 @dataclass
 class _Fits:
+    """The fitting of one plan's cells."""
+
     runner: Runner
     job: Job
     plan: Plan
-    count: int
+    total: int  # cells
     ended: int
     _ranks: dict[str, list[np.ndarray]] = field(default_factory=dict)
-    _locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
+    _ranking_locks: dict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))
 
-    def run(self, recipes: dict[str, Recipe], pending: dict[str, costs.Cost]) -> None:
-        """Fit light cells side by side, then large or long ones in turn, each with all the cores."""
-        order, width = sorted(pending, key=lambda key: pending[key].seconds), self.runner.workers.width
-        # A network's weights depend on its number of threads, so it always gets all, as it does in a model.
-        networks = {key for key in order if kind_of(recipes[key].classifier).network}
-        heavy = [key for key in order if key in networks or pending[key].memory > costs.SHARED_MEMORY / min(width, 4)]
-        light = [key for key in order if key not in heavy]
-        last = light[-1:] if len(light) % width and len(self.plan.folds) == 1 else []
+    def run(self, pending: list[_Pending]) -> None:
+        """Fit light cells side by side, then large ones in turn, each with all the cores."""
+        pending = sorted(pending, key=lambda cell: cell.cost.seconds)
         self._report()
-        with ThreadPoolExecutor(min(width, 4) + 1) as pool:
-            futures = [
-                pool.submit(self._cell, key, recipes[key], pending[key], CORES if key in last else 1) for key in light
-            ]
+        self._side_by_side([cell for cell in pending if not self._needs_all_cores(cell)])
+        for cell in filter(self._needs_all_cores, pending):
+            self._complete(cell, CORES)
+
+    @property
+    def _cells_at_once(self) -> int:
+        return min(self.runner.workers.width, _MOST_SIDE_BY_SIDE)
+
+    def _needs_all_cores(self, cell: _Pending) -> bool:
+        # A network's weights depend on its number of threads, so it always gets all, as it does in a model.
+        return kind_of(cell.recipe).network or cell.cost.memory > costs.SHARED_MEMORY / self._cells_at_once
+
+    def _side_by_side(self, cells: list[_Pending]) -> None:
+        threads = [1] * len(cells)
+        last_runs_alone = len(cells) % self.runner.workers.width and len(self.plan.splits) == 1
+        if last_runs_alone:
+            threads[-1] = CORES
+        with ThreadPoolExecutor(self._cells_at_once + 1) as pool:
+            futures = [pool.submit(self._complete, cell, count) for cell, count in zip(cells, threads)]
             try:
                 for future in futures:
                     future.result()
             except BaseException:
                 self.job.cancel()
                 raise
-        for key in heavy:
-            self._cell(key, recipes[key], pending[key], CORES)
 
     def _report(self) -> None:
-        self.job.text = f"Fitting: {self.ended} of {self.count} cells done"
+        self.job.text = f"Fitting: {self.ended} of {self.total} cells done"
 
-    def _cell(self, key: str, recipe: Recipe, cost: costs.Cost, threads: int) -> None:
-        with self.runner.exclusive(self.job, key):
-            if not self.runner.cells.done([key]):
+    def _complete(self, pending: _Pending, threads: int) -> None:
+        """Fit and store a cell, unless someone else has done so meanwhile."""
+        with self.runner.exclusive(self.job, pending.key):
+            if not self.runner.cells.done([pending.key]):
                 try:
-                    cell = self._fit(key, recipe, cost, threads)
+                    cell = self._fit(pending, threads)
                 except UserError as error:
-                    cell = Cell(key, recipe, self.plan.outline, str(error))
+                    cell = Cell(pending.key, pending.recipe, self.plan.outline, _naming(pending.recipe.plugins, error))
                 self.runner.cells.save(cell)
         self.ended += 1
         self._report()
 
-    def _over_folds(
-        self, task: Callable, data: tuple, per_fold: list[Sequence], seconds: float, threads: int
-    ) -> Iterator:
-        """Run a task on runs of folds, side by side unless one run takes all the cores."""
-        folds, workers = len(self.plan.folds), self.runner.workers
-        size = folds if threads > 1 else max(1, min(int(_TASK_SECONDS / seconds), -(-folds // workers.width)))
-        if threads > 1 and seconds > _TASK_SECONDS:
-            size = 1
-        futures = (
-            workers.submit(self.job, task, *data, *(values[at : at + size] for values in per_fold), threads=threads)
-            for at in range(0, folds, size)
-        )
-        for future in futures if threads > 1 else list(futures):
+    def _splits_per_task(self, seconds_each: float, threads: int) -> int:
+        splits = len(self.plan.splits)
+        if threads > 1:
+            return 1 if seconds_each > _TASK_SECONDS else splits
+        fair_share = math.ceil(splits / self.runner.workers.width)
+        return max(1, min(int(_TASK_SECONDS / seconds_each), fair_share))
+
+    def _over_splits(self, task: Callable, per_split: list[Sequence], seconds_each: float, threads: int) -> Iterator:
+        """Run a task on runs of splits, side by side unless one run takes all the cores. Yield each split's result."""
+        size = self._splits_per_task(seconds_each, threads)
+        futures = []
+        for start in range(0, len(self.plan.splits), size):
+            arguments = [values[start : start + size] for values in per_split]
+            future = self.runner.workers.submit(self.job, task, *arguments, threads=threads)
+            if threads > 1:
+                yield from future.result()
+            else:
+                futures.append(future)
+        for future in futures:
             yield from future.result()
 
-    def _fit(self, key: str, recipe: Recipe, cost: costs.Cost, threads: int) -> Cell:
-        plan, blocks = self.plan, blocks_of(recipe)
-        data = recipe, self.runner.blocks(self.job, plan.dataset, blocks), plan.dataset.y, plan.groups
-        ranks: Sequence[np.ndarray | None] = [None] * len(plan.folds)
+    def _shared_ranks(self, recipe: Recipe, examples: Examples, threads: int) -> list[np.ndarray]:
+        """Rank the features once for all cells that differ only in their classifier."""
+        key = digest([block.key for block in blocks_of(recipe)], recipe.learning)
+        with self._ranking_locks[key]:
+            if key not in self._ranks:
+                task = partial(rank_splits, recipe, examples)
+                self._ranks[key] = list(self._over_splits(task, [self.plan.splits], _RANKING_SECONDS, threads))
+        return self._ranks[key]
+
+    def _fit(self, pending: _Pending, threads: int) -> Cell:
+        key, recipe, cost = pending
+        plan = self.plan
+        examples = self.runner.examples(self.job, plan.dataset, recipe)
+        ranks: Sequence[np.ndarray | None] = [None] * len(plan.splits)
         if recipe.selection:
-            shared = digest([block.key for block in blocks], recipe.learning)
-            with self._locks[shared]:
-                if shared not in self._ranks:
-                    self._ranks[shared] = list(self._over_folds(rank_folds, data, [plan.folds], 0.1, threads))
-            ranks = self._ranks[shared]
-        fitted: list[Fitted] = []
-        versions: list[str] = []
-        task = partial(software.with_versions, fit_folds)
-        for fold, fold_versions in self._over_folds(task, data, [plan.folds, ranks], cost.seconds, threads):
-            fitted.append(fold)
-            versions.append(fold_versions)
+            ranks = self._shared_ranks(recipe, examples, threads)
+
+        fits: list[Scored] = []
+        task = partial(score_splits, recipe, examples)
+        for fit in self._over_splits(task, [plan.splits, ranks], cost.seconds, threads):
+            fits.append(fit)
             self.job.done += cost.seconds
-        sizes = [len(test) for _, test in plan.folds]
-        predictions = metrics.Predictions(
-            row=np.concatenate([test for _, test in plan.folds]),
-            repeat=np.repeat(plan.repeats, sizes),
-            fold=np.repeat(np.arange(len(sizes)), sizes),
-            scores=np.vstack([fold.scores for fold in fitted]),
-        )
-        selection = {
-            "ranks": np.array([ranking[0] for ranking in ranks if ranking is not None]),
-            "kept": np.array([fold.kept for fold in fitted]),
-            "curve": np.array([fold.curve for fold in fitted]),
-        }
-        y, positive = plan.dataset.y, plan.outline.classes.index(plan.outline.positive)
-        describing = sum(costs.block_seconds(block, plan.dataset.images).sum() for block in blocks)
-        return Cell(
-            key,
-            recipe,
-            plan.outline,
-            seconds=sum(fold.seconds for fold in fitted) + float(describing),
-            predictions=predictions,
-            replicates=metrics.bootstrap(predictions, y, plan.groups, positive),
-            by_fold=metrics.by_fold(predictions, y, positive),
-            selection=selection if recipe.selection else {},
-            steps=intervals.steps(predictions, y, plan.groups, positive),
-            software=software.merged(versions),
-        )
+
+        selection = {}
+        if recipe.selection:
+            selection = {
+                "ranks": np.array([ranking[0] for ranking in ranks if ranking is not None]),
+                "kept": np.array([fit.kept for fit in fits]),
+                "curve": np.array([fit.curve for fit in fits]),
+            }
+        describing = sum(block_seconds(block, plan.dataset.images).sum() for block in blocks_of(recipe))
+        seconds = sum(fit.seconds for fit in fits) + float(describing)
+        versions = software.merged(fit.software for fit in fits)
+        cell = Cell(key, recipe, plan.outline, seconds=seconds, selection=selection, software=versions)
+        return cell.with_scores(plan, [np.vstack(list(fit.scores.values())) for fit in fits])

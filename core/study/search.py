@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from core import descriptors
-from core.imaging.color import COLOR_SPACES
-from core.study.spec import Protocol, Recipe, Study, study_of
-from core.study.studyfile import changed
+from lesionlab.core import descriptors
+from lesionlab.core.imaging.color import COLOR_SPACES
+from lesionlab.core.study.spec import Recipe, Splitting, Study, study_of
+from lesionlab.core.study.studyfile import changed
 
 _DESCRIPTORS = ("cross", "abcd", "zones", "bands", "rilbp", "lbp", "ldn", "tcs")
 _CLASSIFIERS = ("kernel-ridge", "svm-rbf", "logistic", "xgboost")
@@ -17,7 +17,7 @@ def search(start: Study, trials: int, score: Callable[[Sequence[Recipe]], Sequen
 
     def attempt(changes: Iterable[dict[str, object]], share: float = 1) -> list[Recipe]:
         best = max(tried, key=tried.__getitem__) if tried else start.recipes()[0]
-        base = changed(study_of(best, Protocol()), color_spaces=[best.color_space or "lab"])
+        base = changed(study_of(best, Splitting()), color_spaces=[best.color_space or "lab"])
         candidates = list(dict.fromkeys(changed(base, **change).recipes()[0] for change in changes))
         fresh = [recipe for recipe in candidates if recipe not in tried][
             : min(trials - len(tried), max(1, int(share * trials)))

@@ -6,12 +6,11 @@ running server.
 
 import platform
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
-from core import __version__
-from core.learning.classifiers import kind_of
-from core.study.spec import Recipe
+from lesionlab import __version__
+from lesionlab.core.study.parts import kind_of
+from lesionlab.core.study.spec import Recipe
 
 # Module -> the name that it is known by.
 _LIBRARIES = {
@@ -31,7 +30,7 @@ def _libraries_of(recipe: Recipe) -> dict[str, str]:
         libraries["imblearn"] = "imbalanced-learn"
     if recipe.classifier == "xgboost":
         libraries["xgboost"] = "xgboost"
-    if kind_of(recipe.classifier).network:
+    if kind_of(recipe).network:
         libraries["torch"] = "torch"
     return libraries
 
@@ -43,13 +42,6 @@ def loaded_versions(recipe: Recipe) -> str:
         if module in sys.modules:
             versions.append(f"{name} {sys.modules[module].__version__}")
     return ", ".join(versions)
-
-
-def with_versions(task: Callable[..., list], recipe: Recipe, *args: Any) -> list[tuple[Any, str]]:
-    """Run a worker's task on a recipe, and pair each of its results with this process's versions."""
-    results = task(recipe, *args)
-    versions = loaded_versions(recipe)
-    return [(result, versions) for result in results]
 
 
 def merged(versions: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Recipes and studies: frozen values that pages, study files and presets all build."""
+"""Recipes and studies: frozen values that pages, study files, presets and scripts all build."""
 
 from itertools import product
 from typing import Annotated, Any, Literal
@@ -6,14 +6,16 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec.structs import asdict, replace
 
-from core import descriptors
-from core.errors import UserError
-from core.imaging import color
-from core.imaging.prepare import Preparation
-from core.learning import classifiers
-from core.learning.settings import Learning, Params
+from lesionlab.core import descriptors
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.settings import Learning, Params
+from lesionlab.core.registry import Pins
 
 PAPER_A_SIZE = 28
+_SHORT_REVISION = 6  # digits
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -26,22 +28,36 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     params: tuple[tuple[str, float | int | str], ...] = ()
     preparation: Preparation = Preparation()
     learning: Learning = Learning()
+    plugins: Pins = ()  # the revision of each part that is not built in
+    imported: str = ""  # the name of another tool's predictions, which have no descriptor and no classifier
 
     def flat(self) -> dict[str, Any]:
+        """Return every setting as one plain value, for a row of a table."""
         fields = asdict(self)
-        groups = asdict(fields.pop("preparation")) | asdict(fields.pop("learning"))
-        return fields | groups | {"params": ", ".join(f"{key}={value}" for key, value in self.params)}
+        preparation = asdict(fields.pop("preparation"))
+        learning = asdict(fields.pop("learning"))
+        fields["params"] = ", ".join(f"{name}={value}" for name, value in self.params)
+        fields["plugins"] = ", ".join(f"{pin.name} {pin.revision[:_SHORT_REVISION]}" for pin in self.plugins)
+        return fields | preparation | learning
 
     @property
     def title(self) -> str:
-        space = [color.title(self.color_space)] if self.color_space else []
-        selection = ["RFE"] if self.selection else []
-        return " · ".join(
-            [*space, descriptors.title(self.descriptor), *selection, classifiers.kind_of(self.classifier).title]
-        )
+        """Its main choices, such as "HSV · LBP · SVM (RBF)"."""
+        if self.imported:
+            return self.imported
+        parts = []
+        if self.color_space:
+            parts.append(color.title(self.color_space))
+        parts.append(descriptors.title(self.descriptor))
+        if self.selection:
+            parts.append("RFE")
+        parts.append(CLASSIFIERS.title(self.classifier))
+        return " · ".join(parts)
 
 
-class Protocol(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Splitting(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a dataset is divided into training and test rows."""
+
     split: Literal["auto", "given", "kfold", "holdout"] = "auto"
     folds: Annotated[int, msgspec.Meta(ge=2, le=100)] = 5
     repeats: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 1
@@ -52,7 +68,7 @@ Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 
 
 class Study(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A grid of recipes and the protocol that scores them."""
+    """A grid of recipes, and the splitting that scores them."""
 
     name: str = ""
     color_spaces: tuple[str, ...] = ()
@@ -63,49 +79,71 @@ class Study(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     paper: str = ""  # the preset whose published figures are shown beside the results
     preparation: Preparation = Preparation()
     learning: Learning = Learning()
-    protocol: Protocol = Protocol()
+    splitting: Splitting = msgspec.field(default=Splitting(), name="protocol")  # its name in stored studies
     params: dict[str, Params] = {}
 
-    def recipes(self) -> list[Recipe]:
-        pairs = [*product(self.color_spaces or [None], self.descriptors), *self.also]
-        grid = product(pairs, self.selections, self.classifiers)
-        return list(dict.fromkeys(_recipe(self, *pair, selection, classifier) for pair, selection, classifier in grid))
+    def recipes(self, pins: Pins = ()) -> list[Recipe]:
+        """List the grid's cells, each once. A plugin that `pins` does not name is taken as it is now."""
+        feature_choices = [*product(self.color_spaces or [None], self.descriptors), *self.also]
+        recipes = [
+            self._recipe(color_space, descriptor, selection, classifier, pins)
+            for color_space, descriptor in feature_choices
+            for selection in self.selections
+            for classifier in self.classifiers
+        ]
+        return list(dict.fromkeys(recipes))
+
+    def _recipe(self, color_space: str | None, descriptor: str, selection: str, classifier: str, pins: Pins) -> Recipe:
+        """Make one cell's recipe, without the settings that do not apply to it."""
+        descriptor = descriptors.canonical(descriptor, pins)
+        if color_space:
+            color_space = color.canonical(color_space, pins)
+        kind = CLASSIFIERS.find(classifier, pins)
+        learning = self.learning
+
+        if kind.network:
+            descriptor = "pixels"
+            selection = "none"
+            learning = replace(learning, scaling="none", balance="none" if learning.balance == "none" else "weights")
+        elif "pixels" in descriptors.parts_of(descriptor):
+            raise UserError(f"{classifier} needs a descriptor. Only the networks read pixels.")
+        if selection != "rfe":
+            learning = replace(learning, keep=0)
+
+        plugins = descriptors.pins_of(descriptor, pins) + CLASSIFIERS.pins(classifier, pins)
+        if not descriptors.uses_color_space(descriptor, pins):
+            color_space = None
+        elif color_space:
+            plugins = color.pins_of(color_space, pins) + plugins
+        else:
+            raise UserError(f"{descriptor} needs a color space. Choose from {', '.join(color.COLOR_SPACES)}.")
+
+        return Recipe(
+            color_space=color_space,
+            descriptor=descriptor,
+            classifier=classifier,
+            selection="rfe" if selection == "rfe" else None,
+            params=tuple(kind.resolve(self.params.get(classifier, {})).items()),
+            preparation=self.preparation,
+            learning=learning,
+            plugins=plugins,
+        )
 
     def resolved(self, working_size: int) -> "Study":
         """Record every default, so that a later change of defaults does not change the study."""
-        size = working_size if self.preparation.size == "auto" else self.preparation.size
-        square = self.preparation.size == PAPER_A_SIZE if self.preparation.square is None else self.preparation.square
-        params = {name: classifiers.resolve(name, self.params.get(name, {})) for name in self.classifiers}
-        return replace(
-            self, preparation=replace(self.preparation, size=size, square=square and size != "native"), params=params
-        )
+        size = self.preparation.size
+        square = self.preparation.square
+        if square is None:
+            square = size == PAPER_A_SIZE
+        if size == "auto":
+            size = working_size
+        preparation = replace(self.preparation, size=size, square=square and size != "native")
+        params = {name: CLASSIFIERS.find(name).resolve(self.params.get(name, {})) for name in self.classifiers}
+        return replace(self, preparation=preparation, params=params)
 
 
-def _recipe(study: Study, space: str | None, descriptor: str, selection: str, classifier: str) -> Recipe:
-    learning, descriptor = study.learning, "+".join(descriptors.parts_of(descriptor))
-    space = color.canonical(space) if space else None
-    if classifiers.kind_of(classifier).network:
-        descriptor, selection = "pixels", "none"
-        learning = replace(learning, scaling="none", balance="none" if learning.balance == "none" else "weights")
-    elif "pixels" in descriptors.parts_of(descriptor):
-        raise UserError(f"{classifier} needs a descriptor. Only the networks read pixels.")
-    if not descriptors.uses_color_space(descriptor):
-        space = None
-    elif space is None:
-        raise UserError(f"{descriptor} needs a color space. Choose from {', '.join(color.COLOR_SPACES)}.")
-    return Recipe(
-        color_space=space,
-        descriptor=descriptor,
-        classifier=classifier,
-        selection="rfe" if selection == "rfe" else None,
-        params=tuple(classifiers.resolve(classifier, study.params.get(classifier, {})).items()),
-        preparation=study.preparation,
-        learning=learning if selection == "rfe" else replace(learning, keep=0),
-    )
-
-
-def study_of(recipe: Recipe, protocol: Protocol, name: str = "") -> Study:
-    """The study whose one cell is this recipe."""
+def study_of(recipe: Recipe, splitting: Splitting, name: str = "") -> Study:
+    """Return the study whose one cell is this recipe, with its plugins as they are when it is run."""
     return Study(
         name=name,
         color_spaces=(recipe.color_space,) if recipe.color_space else (),
@@ -114,6 +152,6 @@ def study_of(recipe: Recipe, protocol: Protocol, name: str = "") -> Study:
         selections=(recipe.selection or "none",),
         preparation=recipe.preparation,
         learning=recipe.learning,
-        protocol=protocol,
+        splitting=splitting,
         params={recipe.classifier: dict(recipe.params)},
     )

@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from core.errors import UserError
-from core.imaging.prepare import Preparation
-from core.learning import classifiers
-from core.learning.settings import Learning
-from core.study.spec import Protocol, Study
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.settings import Learning
+from lesionlab.core.study.spec import Splitting, Study
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
-_GROUPS: dict[str, type[msgspec.Struct]] = {"preparation": Preparation, "learning": Learning, "protocol": Protocol}
+_GROUPS: dict[str, type[msgspec.Struct]] = {"preparation": Preparation, "learning": Learning, "protocol": Splitting}
 _GROUP_OF = {key: group for group, struct in _GROUPS.items() for key in struct.__struct_fields__}
-_KEYS = [key for key in Study.__struct_fields__ if key not in _GROUPS] + list(_GROUP_OF)
+_KEYS = [key for key in Study.__struct_encode_fields__ if key not in _GROUPS] + list(_GROUP_OF)
 _LISTS = ("color_spaces", "descriptors", "classifiers", "selections")
 
 
@@ -43,14 +43,14 @@ def from_keys(keys: Mapping[str, Any]) -> Study:
         )
         raise UserError(f"The study is not valid. {problem}.") from None
     for name, params in study.params.items():
-        classifiers.resolve(name, params)
+        CLASSIFIERS.find(name).resolve(params)
     study.recipes()
     return study
 
 
 def to_keys(study: Study) -> dict[str, Any]:
     keys = asdict(study)
-    for group in _GROUPS:
+    for group in ("preparation", "learning", "splitting"):
         keys |= asdict(keys.pop(group))
     return {key: value for key, value in keys.items() if value is not None}
 

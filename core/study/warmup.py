@@ -1,71 +1,51 @@
-"""Compiling kernels and loading libraries before the first click needs them."""
+"""Small pieces of work that compile the kernels and load the libraries before the first click needs them."""
 
-import threading
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
-import psutil
 
-from core.datasets import demo, duplicates
-from core.descriptors import DESCRIPTORS
-from core.imaging.prepare import Preparation
-from core.learning import metrics
-from core.learning.splits import kfold
-from core.study.blocks import Picture, blocks_for
-from core.study.workers import CORES
+from lesionlab.core.datasets import demo, duplicates
+from lesionlab.core.descriptors import DESCRIPTORS
+from lesionlab.core.features.blocks import blocks_for
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.learning import metrics
+from lesionlab.core.learning.splits import kfold
+from lesionlab.core.study.fitting import Examples, fit_and_score
+from lesionlab.core.study.plan import TEST, Split
+from lesionlab.core.study.spec import Recipe
+
+_SLOW_TO_COMPILE = ("phog", "mbc")
 
 
-def _fit(classifier: str, selection: str = "none") -> None:
-    from core.study.fitting import fit_folds, rank_folds
-    from core.study.spec import Study
-
-    recipe = Study(color_spaces=(), descriptors=("shape",), classifiers=(classifier,), selections=("rfe",)).recipes()[0]
-    y, rows = np.arange(12) % 2, np.arange(12)
-    data = [np.random.default_rng(0).random((12, 3), np.float32)], y, rows, [(rows, rows)]
-    fit_folds(recipe, *data, rank_folds(recipe, *data) if selection == "rfe" else [None])
+def _fit(classifier: str, selects: bool = False) -> None:
+    recipe = Recipe(color_space=None, descriptor="shape", classifier=classifier, selection="rfe" if selects else None)
+    rows = np.arange(12)
+    x = np.random.default_rng(0).random((len(rows), 3), np.float32)
+    fit_and_score(recipe, Examples(x, y=rows % 2, groups=rows), Split(rows, {TEST: rows}))
 
 
 def _score() -> None:
     """Touch the kernels that the store's own process runs: grouping, folds and the bootstrap."""
-    y, rows, signature = np.arange(4) % 2, np.arange(4), duplicates.signature(np.zeros((32, 32, 3), np.uint8))
+    signature = duplicates.signature(np.zeros((32, 32, 3), np.uint8))
     duplicates.grouped(pd.DataFrame({"digest": ["a"], "signature": [signature], "lesion": "", "patient": ""}))
+    rows = np.arange(4)
+    y = rows % 2
     kfold(y, rows, 2, 0)
     metrics.bootstrap(metrics.Predictions(rows, y, y, np.eye(2, dtype=np.float32)[y]), y, rows, 0, 1)
 
 
 def steps() -> Iterator[Callable[[], object]]:
-    """Yield small pieces of work that together touch every kernel, the most used first."""
-    picture = Picture(demo.draw(0)[1][0][0])
+    """Yield steps that together touch every kernel, the most used first."""
+    picture = Picture(demo.sample_image())
     yield partial(_fit, "svm-rbf")
+    names = sorted(DESCRIPTORS.built_in, key=lambda name: name in _SLOW_TO_COMPILE)
     for preparation in (Preparation(size=64), Preparation(size=64, hair=True, lesion_only=True)):
-        for name, descriptor in sorted(DESCRIPTORS.items(), key=lambda item: item[0] in ("phog", "mbc")):
-            if descriptor.describe and not descriptor.deep:
-                yield partial(picture.values, blocks_for(name, "gray", preparation)[0])
+        for name in names:
+            if DESCRIPTORS[name].describe and not DESCRIPTORS[name].deep:
+                yield partial(blocks_for(name, "gray", preparation)[0].values, picture)
     yield partial(_fit, "xgboost")
-    yield partial(_fit, "logistic", "rfe")
+    yield partial(_fit, "logistic", selects=True)
     yield _score
-
-
-class Turns:
-    """Real tasks hold `busy`. Warming waits until they have paused, so that it never slows a study down."""
-
-    def __init__(self) -> None:
-        self.busy, self.last_task = threading.Lock(), 0.0
-
-    def warm_up(self, place: int) -> None:
-        """Run the steps. On a first start each kernel must be compiled, and it is best compiled once.
-
-        So the first two processes work from opposite ends, and those at a later `place` wait for an idle core.
-        """
-        deadline = time.monotonic() + 60
-        while place > 1 and time.monotonic() < deadline and (100 - psutil.cpu_percent(0.5)) * CORES < 70:
-            pass
-        for step in list(steps())[:: -1 if place == 1 else 1]:
-            time.sleep(0.02)
-            while self.busy.locked() or time.monotonic() < self.last_task + 2:
-                time.sleep(0.2)
-            with self.busy:
-                step()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from core.errors import UserError
-from core.study.jobs import Job
+from lesionlab.core.errors import UserError
+from lesionlab.core.runtime.jobs import Job
 
 
 class Output(NamedTuple):
@@ -43,7 +43,8 @@ def for_each(function: Callable, tasks: Sequence, text: str) -> list:
     """Map over many images on all cores, and over a few here, where that is quicker than starting workers."""
     if len(tasks) < 300:
         return list(map(function, tasks))
-    from core.study.workers import LocalWorkers, mapper
+    from lesionlab.core.runtime.local import LocalWorkers
+    from lesionlab.core.runtime.workers import mapper
 
     with closing(LocalWorkers()) as workers:
         return wait_for(lambda job: list(mapper(workers, job, text)(function, tasks)))

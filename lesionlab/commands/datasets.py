@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from core.datasets.dataset import Columns, Dataset, Source
 from lesionlab.commands import Output, wait_for
-from service import datasets, versions
-from service.lab import Lab
+from lesionlab.core.datasets.dataset import Columns, Dataset, Source
+from lesionlab.service import datasets, versions
+from lesionlab.service.lab import Lab
 
 
 def _described(dataset: Dataset) -> Output:
@@ -43,7 +43,7 @@ def add(args: Namespace) -> Output:
 
 def rescan(args: Namespace) -> Output:
     with closing(Lab()) as lab:
-        record = lab.datasets.get(args.name).record
+        record = datasets.get(lab, args.name).record
         source = versions.origin(lab, args.name).record.source
         assert source
         if args.path:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from core.errors import UserError
-from core.imaging import color
-from core.imaging.decode import BadImage, decode, encode, read
-from core.imaging.prepare import Preparation
-from core.imaging.segment import doubt
-from core.imaging.segment import segment as find_lesion
-from core.study.blocks import Block, Picture, blocks_for, features_of
 from lesionlab.commands import Output, for_each, per_file
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.blocks import Block, blocks_for, features_of
+from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.decode import BadImage, decode, encode, read
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.imaging.segment import doubt
+from lesionlab.core.imaging.segment import segment as find_lesion
 
 
 def _values(task: tuple[str, list[Block]]) -> dict:
@@ -22,7 +23,7 @@ def _values(task: tuple[str, list[Block]]) -> dict:
         rgb = decode(read(path))
     except BadImage as error:
         return {"file": path, "error": str(error)}
-    image = Picture(rgb, np.ones(rgb.shape[:2], np.uint8)).under(blocks[0].preparation)
+    image = Picture(rgb, np.ones(rgb.shape[:2], np.uint8)).prepared(blocks[0].preparation)
     return {"file": path, "values": np.concatenate([block.compute(image) for block in blocks], dtype=float).tolist()}
 
 

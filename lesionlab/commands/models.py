@@ -6,17 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from core.datasets import patients
-from core.errors import UserError
-from core.learning.statistics import ENDS
-from core.models import evidence, file
-from core.models.model import Model
-from core.percent import percent, points
-from core.study import studyfile
 from lesionlab.commands import Output, for_each, per_file, wait_for
-from service import datasets, models, training
-from service.lab import Lab
-from service.results import with_interval
+from lesionlab.core.datasets import patients
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.models import evidence, file
+from lesionlab.core.models.model import Model
+from lesionlab.core.percent import percent, points
+from lesionlab.core.study import studyfile
+from lesionlab.service import datasets, models, training
+from lesionlab.service.lab import Lab
+from lesionlab.service.results import with_interval
 
 
 def train(args: Namespace) -> Output:

@@ -10,9 +10,9 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import UserError
 from lesionlab import APP
-from ui import gate
+from lesionlab.core.errors import UserError
+from lesionlab.ui import gate
 
 _LOOPBACK = "127.0.0.1"
 _EVERY_IPV4_ADDRESS = "0.0.0.0"
@@ -38,7 +38,7 @@ def serve(args: Namespace) -> None:
     elif args.certificate or args.key or args.behind_proxy or args.address:
         raise UserError("--certificate, --key, --behind-proxy and --address are for a shared server. Add --share.")
 
-    from streamlit_app import app
+    from lesionlab.streamlit_app import app
 
     app.run(config=config)
 
@@ -60,7 +60,7 @@ def _pass_to_dashboard(args: Namespace) -> None:
 
 def _address_config(address: str | None) -> dict[str, Any]:
     """Where a shared server listens. Plain HTTP stays on this machine unless an address is given."""
-    from service import certificate
+    from lesionlab.service import certificate
 
     if not address:
         address = _LOOPBACK if gate.behind_proxy() else _EVERY_IPV4_ADDRESS
@@ -75,8 +75,8 @@ def _address_config(address: str | None) -> dict[str, Any]:
 
 def _https_config(file: str | None, key_file: str | None) -> dict[str, Any]:
     """Choose a shared server's certificate, and print how to recognize it."""
-    from service import certificate
-    from store.workspace import default_home
+    from lesionlab.service import certificate
+    from lesionlab.service.upkeep import default_home
 
     if gate.behind_proxy():
         if file or key_file:

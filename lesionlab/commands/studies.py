@@ -6,17 +6,17 @@ from contextlib import closing
 import pandas as pd
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset
-from core.datasets.external import External, suggest_external
-from core.datasets.vocabulary import spelled_as
-from core.errors import UserError
-from core.learning.metrics import METRICS
-from core.percent import percent
-from core.study import papers, studyfile
 from lesionlab.commands import Output, follow, wait_for
-from service import datasets, leakage, results, studies
-from service.lab import Lab
-from service.subjects import Subject
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.external import External, suggest_external
+from lesionlab.core.datasets.vocabulary import spelled_as
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.percent import percent
+from lesionlab.core.study import papers, studyfile
+from lesionlab.service import datasets, leakage, results, studies
+from lesionlab.service.lab import Lab
+from lesionlab.service.subjects import Subject
 
 
 def _external(dataset: Dataset, other: Dataset, mappings: list[str]) -> External:

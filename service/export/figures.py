@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from core.learning.metrics import METRICS
-from service import palette
-from service.results import best_by_space
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.service import palette
+from lesionlab.service.results import best_by_space
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,11 +4,11 @@ import re
 
 import pandas as pd
 
-from core.learning.metrics import METRICS
-from core.percent import percent
-from service.export.tables import for_print
-from service.results import NO_WINNER
-from service.subjects import Subject
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.percent import percent
+from lesionlab.service.export.tables import for_print
+from lesionlab.service.results import NO_WINNER
+from lesionlab.service.subjects import Subject
 
 _LATEX = {
     "\\": r"\textbackslash{}",

@@ -6,19 +6,19 @@ from html import escape
 
 import pandas as pd
 
-from core import descriptors
-from core.datasets.dataset import Dataset
-from core.imaging import color
-from core.imaging.prepare import STEPS
-from core.keys import digest
-from core.learning.classifiers import CLASSIFIERS
-from core.learning.metrics import METRICS, REPLICATES
-from core.percent import percent, points
-from core.study import studyfile
-from service import results
-from service.export import figures, tables
-from service.subjects import Subject
-from store.studies import Request
+from lesionlab.core import descriptors
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.prepare import STEPS
+from lesionlab.core.keys import digest
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.metrics import METRICS, REPLICATES
+from lesionlab.core.percent import percent, points
+from lesionlab.core.study import studyfile
+from lesionlab.service import results
+from lesionlab.service.export import figures, tables
+from lesionlab.service.subjects import Subject
+from lesionlab.store.studies import Request
 
 _BALANCES = {"weights": "class weights", "smote": "SMOTE", "none": "no correction"}
 _STYLE = (
@@ -79,7 +79,7 @@ def methods(cells: pd.DataFrame, subject: Subject) -> str:
         f"The descriptors were {_listed(map(descriptors.title, cells['descriptor']))}"
         + (f", in {spaces}." if (spaces := _listed(map(color.title, filter(None, cells["color_space"])))) else "."),
         (
-            f"The classifiers were {_listed(CLASSIFIERS[name].title for name in cells['classifier'])}, with "
+            f"The classifiers were {_listed(CLASSIFIERS.title(name) for name in cells['classifier'])}, with "
             f"{_listed(map(_BALANCES.__getitem__, cells['balance']))} for class imbalance."
         ),
         "Some or all cells selected features by recursive elimination with a linear SVM."

@@ -5,16 +5,17 @@ import io
 import numpy as np
 import pandas as pd
 
-from core.datasets.dataset import Dataset
-from core.learning.metrics import METRICS, Predictions
-from core.learning.statistics import ENDS
-from core.percent import points
-from core.study.blocks import blocks_of, features_of
-from core.study.jobs import Job
-from core.study.spec import Recipe
-from service.lab import Lab
-from service.results import FIELDS, with_intervals
-from service.subjects import Subject
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.features.blocks import features_of
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.percent import points
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.core.study.spec import Recipe
+from lesionlab.service.lab import Lab
+from lesionlab.service.results import FIELDS, with_intervals
+from lesionlab.service.subjects import Subject
 
 
 def scores(cells: pd.DataFrame, subject: Subject) -> pd.DataFrame:

@@ -7,16 +7,15 @@ import pandas as pd
 import streamlit as st
 from msgspec.structs import asdict, replace
 
-from core import limits
-from core.datasets import isic
-from core.datasets.dataset import Columns, Source
-from core.datasets.scan import Found
-from core.datasets.unpack import save_upload
-from core.keys import digest
-from service import datasets, scanning
-from ui import gate, jobs, shell
-from ui.server import lab
-from ui.text import plain, size, typed_path
+from lesionlab.core import limits
+from lesionlab.core.datasets import isic
+from lesionlab.core.datasets.dataset import Columns, Source
+from lesionlab.core.datasets.scan import Found
+from lesionlab.core.keys import digest
+from lesionlab.service import datasets, scanning
+from lesionlab.ui import gate, jobs, shell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain, size, typed_path
 
 _ROLES = {
     "id": ("Id column", "It names the image of each row."),
@@ -55,7 +54,7 @@ def _upload() -> None:
     archive = left.file_uploader("A zip, .npz or pixel .csv", ["zip", "npz", "csv"])
     files = [archive] if archive else right.file_uploader("Or a folder", accept_multiple_files="directory")
     if st.button("Look inside", type="primary", disabled=not files):
-        path = save_upload([(file.name, file.getvalue()) for file in files], lab().imports)
+        path = datasets.keep_upload(lab(), [(file.name, file.getvalue()) for file in files])
         _choose(Source(str(path)), Path(Path(files[0].name).parts[0]).stem, own=True)
 
 

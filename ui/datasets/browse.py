@@ -4,18 +4,15 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core import descriptors
-from core.datasets.dataset import Dataset
-from core.imaging import color
-from core.keys import digest
-from core.learning.projection import plane
-from core.study.fields import keyed_fields
-from core.study.spec import Recipe, Study
-from service import palette, results
-from ui import gallery, jobs, values
-from ui.figures import data as figures
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core import descriptors
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.imaging import color
+from lesionlab.core.study.spec import Recipe, Study
+from lesionlab.service import palette, results, values
+from lesionlab.service.figures import data as figures
+from lesionlab.ui import extraction, gallery, jobs
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 _MAP_POINTS = {"PCA": 20_000, "t-SNE": 3_000}
 
@@ -105,20 +102,22 @@ def feature_map(dataset: Dataset) -> None:
         help_text = "PCA keeps large distances and is quick. t-SNE keeps neighbours together."
         method = st.segmented_control("Map", list(_MAP_POINTS), default="PCA", required=True, help=help_text)
     rows = np.arange(min(len(dataset.y), _MAP_POINTS[method]))
-    key = digest("map", dataset.version, keyed_fields(recipe), method)
-    if lab().cells.report(key) is None:
-        if (features := values.of(dataset, recipe)) is None:
+    key = values.map_key(dataset, recipe, method)
+    if values.stored_map(lab(), key) is None:
+        if (features := extraction.features_of(dataset, recipe)) is None:
             return
         x = features[rows]
         jobs.require(
             key,
             f"Map {dataset.title}",
-            lambda job: lab().cells.save_report(key, lab().workers.submit(job, plane, x, method).result().tolist()),
+            lambda job: values.make_map(lab(), job, key, x, method),
         )
+    points = values.stored_map(lab(), key)
+    assert points is not None
     kinds = (figures.binned(dataset.metadata[column], 8).astype(str) if column else dataset.images["label"]).iloc[rows]
     colors = palette.of_classes(kinds.unique() if column else dataset.classes, None if column else dataset.positive)
     event = st.plotly_chart(
-        figures.scatter(np.array(lab().cells.report(key)), kinds, colors),
+        figures.scatter(points, kinds, colors),
         on_select="rerun",
         key=key,
         alt="Map of the images",

@@ -5,16 +5,16 @@ from functools import lru_cache
 import numpy as np
 import streamlit as st
 
-from core.datasets.audit import audit
-from core.datasets.dataset import Dataset
-from core.imaging.prepare import Preparation
-from core.imaging.segment import METHODS
-from service import masks
-from ui import gallery, jobs, study_form
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.imaging.prepare import Preparation
+from lesionlab.core.imaging.segment import METHODS
+from lesionlab.core.study.checks import check_dataset
+from lesionlab.service import masks
+from lesionlab.ui import gallery, jobs, study_form
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
-_audit = lru_cache(4)(audit)
+_audit = lru_cache(4)(check_dataset)
 
 
 def findings(dataset: Dataset) -> None:

@@ -3,12 +3,12 @@
 import streamlit as st
 from msgspec.structs import replace
 
-from core.datasets.dataset import Dataset, Edit, Record, Source, View
-from core.datasets.vocabulary import malignancy_of, positive_class, spelled_as, tidy
-from service import datasets
-from ui import gate, jobs, notices, shell
-from ui.server import lab
-from ui.text import plain, typed_path
+from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
+from lesionlab.core.datasets.vocabulary import malignancy_of, positive_class, spelled_as, tidy
+from lesionlab.service import datasets
+from lesionlab.ui import gate, jobs, notices, shell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain, typed_path
 
 
 def _key(part: str, record: Record) -> str:
@@ -107,7 +107,7 @@ def _in_words(edit: Edit) -> str:
 
 def _corrections(record: Record) -> None:
     st.subheader("Corrections")
-    present = set(lab().datasets.images(record.scanned)["name"])
+    present = datasets.scanned_files(lab(), record)
     for file, edit in record.edits.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             undo = notices.action(datasets.undo, lab(), record, file)

@@ -7,24 +7,26 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.datasets import patients
-from core.errors import UserError
-from core.imaging.decode import EXTENSIONS, BadImage, decode
-from core.imaging.prepare import Prepared
-from core.imaging.segment import outlined
-from core.keys import digest
-from core.models import explain
-from core.models.model import Answer, Model
-from core.percent import percent
-from core.study.blocks import Block, Picture, blocks_of, features_of, files_of, verified
-from core.study.jobs import Job
-from core.study.workers import mapper
-from service import models, palette
-from service.export import tables
-from ui import gallery, jobs, shell, viewer
-from ui.figures import cell as figures
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets import patients
+from lesionlab.core.errors import UserError
+from lesionlab.core.features.blocks import Block, features_of
+from lesionlab.core.features.pictures import Picture, files_of, verified
+from lesionlab.core.imaging.decode import EXTENSIONS, BadImage, decode
+from lesionlab.core.imaging.prepare import Prepared
+from lesionlab.core.imaging.segment import outlined
+from lesionlab.core.keys import digest
+from lesionlab.core.models import explain
+from lesionlab.core.models.model import Answer, Model
+from lesionlab.core.percent import percent
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.workers import mapper
+from lesionlab.core.study.parts import blocks_of
+from lesionlab.service import datasets, models, palette
+from lesionlab.service.export import tables
+from lesionlab.service.figures import cell as figures
+from lesionlab.ui import gallery, jobs, shell, viewer
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 _TOWARDS, _AGAINST = (np.array(list(bytes.fromhex(shade[1:]))) for shade in (palette.ORANGE, palette.BLUE))
 
@@ -104,8 +106,8 @@ def _nearest(model: Model, blocks: list[np.ndarray]) -> None:
     st.markdown("**The nearest training lesions**")
     near, manifest = explain.nearest(model, blocks), model.manifest
     labels = [manifest.classes[label] for label in model.arrays["labels"][near]]
-    if manifest.dataset in lab().datasets.names():
-        dataset = lab().datasets.get(manifest.dataset)
+    if datasets.exists(lab(), manifest.dataset):
+        dataset = datasets.get(lab(), manifest.dataset)
         digests = dataset.images["digest"].drop_duplicates()
         places = pd.Index(digests).get_indexer(model.arrays["digests"][near].astype(str))
         if (places >= 0).all():

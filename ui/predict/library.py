@@ -6,21 +6,21 @@ from functools import lru_cache
 import pandas as pd
 import streamlit as st
 
-from core.errors import UserError
-from core.imaging import color
-from core.learning.metrics import METRICS
-from core.learning.statistics import ENDS
-from core.models import evidence, file
-from core.models.model import Model
-from core.percent import percent, points
-from core.study.jobs import Job
-from core.study.spec import Study
-from service import datasets, models, training
-from service.results import with_interval
-from ui import jobs, notices, shell
-from ui.figures import cell as figures
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging import color
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.models import evidence, file
+from lesionlab.core.models.model import Model
+from lesionlab.core.percent import percent, points
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.spec import Study
+from lesionlab.service import datasets, models, training
+from lesionlab.service.figures import cell as figures
+from lesionlab.service.results import with_interval
+from lesionlab.ui import jobs, notices, shell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 DEMO_JOB = "demo models"
 _DEMO = Study(color_spaces=("gray", "hsv", "lab"), descriptors=("lbp",), classifiers=("svm-rbf",))

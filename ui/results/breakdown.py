@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.learning.metrics import METRICS, Predictions
-from core.learning.statistics import Estimate
-from service import results
-from ui import shell
-from ui.datasets.browse import facets
-from ui.figures.data import binned
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.statistics import Estimate
+from lesionlab.service import results
+from lesionlab.service.figures.data import binned
+from lesionlab.ui import shell
+from lesionlab.ui.datasets.browse import facets
+from lesionlab.ui.text import plain
 
 
 def _table(rows: list[dict], about: str) -> None:

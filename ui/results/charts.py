@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from service import results
-from ui import shell
-from ui.figures import results as figures
-from ui.results.scope import Board, field_title
+from lesionlab.service import results
+from lesionlab.service.figures import results as figures
+from lesionlab.ui import shell
+from lesionlab.ui.results.scope import Board, field_title
 
 _POINTS = 300  # a browser takes a quarter of a second to draw a thousand
 

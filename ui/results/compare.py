@@ -3,15 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from core.learning import statistics
-from core.learning.statistics import Difference
-from core.percent import percent
-from service import comparisons, results
-from ui import shell
-from ui.figures import results as figures
-from ui.results.scope import Board, field_title, value_title, varying
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.learning import statistics
+from lesionlab.core.learning.statistics import Difference
+from lesionlab.core.percent import percent
+from lesionlab.service import comparisons, results
+from lesionlab.service.figures import results as figures
+from lesionlab.ui import shell
+from lesionlab.ui.results.scope import Board, field_title, value_title, varying
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 _PAIRED = (
     "The cells were scored on the same folds, and lesions are resampled for all at once, allowing for one more on "
@@ -48,7 +48,7 @@ def _cells(board: Board) -> None:
         second = board.pick("Against", "other", without=first["key"])
     against(board, second, board.done.loc[[first["key"]]])
     if (box := st.expander("Paper A's Welch test", key="welch", on_change="rerun")).open:
-        t, p = statistics.welch(*(lab().cells.predictions(cell["key"]).predicted for cell in (first, second)))
+        t, p = statistics.welch(*(results.predictions(lab(), cell["key"]).predicted for cell in (first, second)))
         box.markdown(
             f"**t = {t:.3f}, p = {p:.3f}.** Paper A's Table 7 runs this test on the two lists of predicted labels. It "
             "asks whether both name each class about equally often, and never looks at the true labels. A perfect "

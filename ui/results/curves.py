@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.learning.breakdown import Outcomes
-from core.learning.metrics import METRICS, Predictions, threshold_sweep
-from ui import shell
-from ui.figures import cell as figures
-from ui.results.scope import Board
-from ui.server import lab
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning.breakdown import Outcomes
+from lesionlab.core.learning.metrics import METRICS, Predictions, threshold_sweep
+from lesionlab.service import results
+from lesionlab.service.figures import cell as figures
+from lesionlab.ui import shell
+from lesionlab.ui.results.scope import Board
+from lesionlab.ui.server import lab
 
 _SHOWN = {"recall": "Sensitivity", "specificity": "Specificity", "precision": "Precision"}
 
@@ -68,7 +69,7 @@ def show(board: Board, cell: pd.Series, dataset: Dataset, predictions: Predictio
             placeholder="Other cells",
         )
     positive, groups = dataset.y[predictions.row] == label, dataset.images["group"].to_numpy()[predictions.row]
-    shown = {cell["label"]: predictions} | {labels[key]: lab().cells.predictions(key) for key in others}
+    shown = {cell["label"]: predictions} | {labels[key]: results.predictions(lab(), key) for key in others}
     sweeps = {name: threshold_sweep(each.scores[:, label], positive) for name, each in shown.items()}
     key = f"threshold.{cell['key'][:6]}.{label}"
     _threshold(key, predictions.predicted == label, predictions.scores[:, label], positive, groups, sweeps)

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.learning import metrics
-from core.learning.metrics import METRICS, Predictions
-from service import results
-from ui import gallery, shell
-from ui.figures import cell as figures
-from ui.results import breakdown, curves
-from ui.results.scope import Board
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning import metrics
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.service import results
+from lesionlab.service.figures import cell as figures
+from lesionlab.ui import gallery, shell
+from lesionlab.ui.results import breakdown, curves
+from lesionlab.ui.results.scope import Board
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 
 def _confusion(key: str, dataset: Dataset, predictions: Predictions) -> None:
@@ -68,7 +68,7 @@ def show(board: Board) -> None:
     outline = board.outline
     subject = board.subject_of(cell)
     dataset = subject.dataset
-    predictions = lab().cells.predictions(cell["key"])
+    predictions = results.predictions(lab(), cell["key"])
     for name, place in zip(METRICS, st.columns([1.3, 1, 1, 1, 1, 1, 1])):
         with place:
             shell.score(*METRICS[name], *cell[[name, f"{name}_low", f"{name}_high"]])

@@ -6,9 +6,10 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from service.export import figures, latex, report, tables
-from ui.results.scope import Board
-from ui.server import lab
+from lesionlab.service import results
+from lesionlab.service.export import figures, latex, report, tables
+from lesionlab.ui.results.scope import Board
+from lesionlab.ui.server import lab
 
 
 def _offer(title: str, files: dict[str, tuple[str, Callable[[], bytes]]]) -> None:
@@ -55,5 +56,5 @@ def show(board: Board) -> None:
     cell = board.pick()
     dataset = board.subject_of(cell).dataset
     _offer("Its study", {"Study file": ("study.toml", lambda: report.study_file(board.studies[cell["study"]].request))})
-    _offer_table("predictions", lambda: tables.predictions(workspace.cells.predictions(cell["key"]), dataset))
+    _offer_table("predictions", lambda: tables.predictions(results.predictions(workspace, cell["key"]), dataset))
     _offer_table("features", lambda: tables.features(workspace, dataset, cell["recipe"]))

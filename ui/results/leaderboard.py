@@ -6,18 +6,18 @@ import msgspec
 import pandas as pd
 import streamlit as st
 
-from core.datasets.dataset import Dataset
-from core.learning.metrics import METRICS
-from core.percent import percent, points, rounded
-from core.study.spec import Recipe
-from service import results, studies
-from store.studies import StudyRow
-from ui import actions, jobs, shell
-from ui.figures import results as figures
-from ui.results import what_if
-from ui.results.scope import Board, View
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.percent import percent, points, rounded
+from lesionlab.core.study.spec import Recipe
+from lesionlab.service import datasets, results, studies
+from lesionlab.service.figures import results as figures
+from lesionlab.service.library import StudyRow
+from lesionlab.ui import actions, jobs, shell
+from lesionlab.ui.results import what_if
+from lesionlab.ui.results.scope import Board, Scope
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 
 def _state(row: StudyRow) -> None:
@@ -143,7 +143,7 @@ def _summary(board: Board, dataset: Dataset) -> None:
 
 
 def _search_log(row: StudyRow) -> None:
-    if trials := lab().cells.report(f"search {row.id}"):
+    if trials := studies.trials_of(lab(), row):
         with st.expander(f"The search's {len(trials)} trials, scored by CV inside the training part"):
             log = [
                 (
@@ -155,7 +155,7 @@ def _search_log(row: StudyRow) -> None:
             st.dataframe(pd.DataFrame(log, columns=["Recipe", "Balanced accuracy"]), hide_index=True)
 
 
-def _body(view: View, live: bool) -> None:
+def _body(view: Scope, live: bool) -> None:
     active = view.active
     if live and not any(row.state == "running" for row in active):
         st.rerun()
@@ -167,7 +167,7 @@ def _body(view: View, live: bool) -> None:
             "Each cell appears here as it ends." if live else "No cell to show. Resume the study, or clear the filters."
         )
         return
-    _summary(board, lab().datasets.get(view.dataset))
+    _summary(board, datasets.get(lab(), view.dataset))
     if len(active) == 1 and active[0].note:
         st.caption(f":material/sticky_note_2: {plain(active[0].note)}")
     _table(board)
@@ -189,6 +189,6 @@ def _body(view: View, live: bool) -> None:
         _search_log(active[0])
 
 
-def show(view: View) -> None:
+def show(view: Scope) -> None:
     live = any(row.state == "running" for row in view.active)
     st.fragment(_body, run_every=jobs.POLL if live else None)(view, live)

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from core.percent import percent
-from core.study.jobs import duration
-from core.study.leakage import PROTOCOLS
-from service import leakage
-from ui import jobs, shell
-from ui.figures import results as figures
-from ui.results.scope import Board
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core.percent import percent
+from lesionlab.core.runtime.jobs import duration
+from lesionlab.core.study.leakage import PROTOCOLS
+from lesionlab.service import leakage
+from lesionlab.service.figures import results as figures
+from lesionlab.ui import jobs, shell
+from lesionlab.ui.results.scope import Board
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 
 def _found(audit: leakage.Audit, published: float) -> None:

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from store.studies import StudyRow
-from ui import actions, shell
-from ui.results.scope import View
-from ui.server import lab
-from ui.text import plain
+from lesionlab.service import library
+from lesionlab.service.library import StudyRow
+from lesionlab.ui import actions, shell
+from lesionlab.ui.results.scope import Scope
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 
 def _card(row: StudyRow) -> None:
@@ -21,7 +22,7 @@ def _card(row: StudyRow) -> None:
         )
         with st.container(horizontal=True):
             if st.form_submit_button("Save", icon=":material/check:"):
-                lab().studies.describe(row.id, name.strip() or row.name, note)
+                library.describe(lab(), row, name, note)
                 st.rerun()
             if st.form_submit_button("Clone", icon=":material/content_copy:", help="Open it on the Experiment page."):
                 st.session_state.cloned = row.request
@@ -30,13 +31,11 @@ def _card(row: StudyRow) -> None:
             if st.form_submit_button("Run again", icon=":material/replay:", help=about):
                 actions.submit(row.request.dataset, row.request.study, row.request.external, row.request.variant)
             if st.form_submit_button("Move to trash", icon=":material/delete:"):
-                if job := lab().running(row.id):
-                    job.cancel()
-                lab().studies.trash(row.id)
+                library.trash(lab(), row)
                 st.rerun()
 
 
-def show(view: View) -> None:
+def show(view: Scope) -> None:
     active, trashed = view.active, [row for row in view.studies.values() if row.trashed]
     waiting = st.container()
     page = st.pagination(-(-len(active) // 8)) if len(active) > 8 else 1
@@ -50,5 +49,5 @@ def show(view: View) -> None:
         with st.expander(f"Trash ({len(trashed)})", icon=":material/delete:"):
             for row in trashed:
                 with st.container(horizontal=True, vertical_alignment="center"):
-                    st.button("Restore", key=f"restore {row.id}", on_click=lab().studies.trash, args=(row.id, False))
+                    st.button("Restore", key=f"restore {row.id}", on_click=library.restore, args=(lab(), row))
                     st.text(row.name)

@@ -7,20 +7,20 @@ from functools import cached_property, lru_cache
 import pandas as pd
 import streamlit as st
 
-from core import descriptors
-from core.datasets.dataset import Dataset
-from core.imaging import color
-from core.learning.classifiers import CLASSIFIERS
-from core.learning.metrics import METRICS
-from core.percent import percent
-from core.study.plan import Outline
-from service import results, studies, subjects
-from service.results import Ranking
-from service.subjects import Subject
-from store.studies import StudyRow
-from ui import notices, shell
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core import descriptors
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.imaging import color
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.percent import percent
+from lesionlab.core.study.plan import Outline
+from lesionlab.service import library, results, studies, subjects
+from lesionlab.service.library import StudyRow
+from lesionlab.service.results import Ranking
+from lesionlab.service.subjects import Subject
+from lesionlab.ui import notices, shell
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 ALL = "all"
 _FILTER = "where."
@@ -34,7 +34,7 @@ def value_title(field: str, value: str) -> str:
     titles: dict[str, Callable[[str], str]] = {
         "color_space": lambda name: color.title(name or None),
         "descriptor": descriptors.title,
-        "classifier": lambda name: CLASSIFIERS[name].title,
+        "classifier": CLASSIFIERS.title,
     }
     return titles[field](value) if field in titles else f"{field_title(field)} {value}"
 
@@ -106,7 +106,7 @@ class Board:
 
 
 @dataclass(frozen=True)
-class View:
+class Scope:
     dataset: str
     study: str
     plan: str
@@ -116,7 +116,7 @@ class View:
 
     @property
     def studies(self) -> dict[str, StudyRow]:
-        return {row.id: row for row in lab().studies.list(self.dataset)}
+        return {row.id: row for row in library.rows(lab(), self.dataset)}
 
     @property
     def active(self) -> list[StudyRow]:
@@ -127,11 +127,11 @@ class View:
         return cells if self.study == ALL else cells[cells["study"] == self.study]
 
     def board(self) -> Board | None:
-        return _board(self, lab().database.revision())
+        return _board(self, lab().revision())
 
 
 @lru_cache(32)
-def _board(view: View, revision: int) -> Board | None:
+def _board(view: Scope, revision: int) -> Board | None:
     if view.order:  # another order needs no new ranking
         ranked = _board(replace(view, order=""), revision)
         return ranked and replace(ranked, order=view.order)
@@ -196,7 +196,7 @@ def _stop_at_trashed_study(rows: dict[str, StudyRow]) -> None:
     elif rows[wanted].trashed:
         st.warning(plain(f"The study '{rows[wanted].name}' is in the trash."), icon=":material/delete:")
         with st.container(horizontal=True):
-            restore = notices.action(lab().studies.trash, wanted, False)
+            restore = notices.action(library.restore, lab(), rows[wanted])
             st.button("Restore it", type="primary", key=f"restore linked {wanted}", on_click=restore)
             st.button("Show all studies", on_click=shell.forget_results)
         st.stop()
@@ -221,15 +221,15 @@ def _choose_plan(cells: pd.DataFrame, rows: dict[str, StudyRow]) -> str:
     return shell.url_choice("Folds", titles, "folds", about, 230)
 
 
-def choose() -> View:
+def choose() -> Scope:
     """Draw the controls above the tabs, and return what they select."""
     name = st.session_state.dataset
-    every = {row.id: row for row in lab().studies.list(name)}
+    every = {row.id: row for row in library.rows(lab(), name)}
     _stop_at_trashed_study(every)
     warn_of_lost_cell(results.table(lab(), name))
     rows = [row for row in every.values() if not row.trashed]
     if not rows:
-        return View(name, ALL, "", "balanced_accuracy")
+        return Scope(name, ALL, "", "balanced_accuracy")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         study = shell.url_choice(
             "Study",
@@ -237,14 +237,14 @@ def choose() -> View:
             "study",
             width=240,
         )
-        cells = View(name, study, "", "").cells()
+        cells = Scope(name, study, "", "").cells()
         plan = ""
         if cells["plan"].nunique() > 1:
-            plan = _choose_plan(cells, {row.id: row for row in lab().studies.list(name)})
+            plan = _choose_plan(cells, {row.id: row for row in library.rows(lab(), name)})
             cells = cells[cells["plan"] == plan]
         about = "\n".join(f"- **{title}**: {text}" for title, text in METRICS.values())
         metric = shell.url_choice("Metric", {key: title for key, (title, _) in METRICS.items()}, "metric", about, 175)
         fields = varying(cells)
         orders = {"": "Score", "seconds": "Time"} | {field: field_title(field) for field in fields}
         order = shell.url_choice("Sort by", orders, "sort", width=135)
-        return View(name, study, plan, metric, _filters(fields), order)
+        return Scope(name, study, plan, metric, _filters(fields), order)

@@ -3,23 +3,23 @@
 import pandas as pd
 import streamlit as st
 
-from core import descriptors
-from core.imaging import color
-from core.imaging.prepare import STEPS
-from core.learning.classifiers import CLASSIFIERS
-from core.study import studyfile
-from core.study.spec import study_of
-from service import results, studies
-from ui import jobs, shell, study_form
-from ui.results import compare
-from ui.results.scope import Board
-from ui.server import lab
-from ui.text import plain
+from lesionlab.core import descriptors
+from lesionlab.core.imaging import color
+from lesionlab.core.imaging.prepare import STEPS
+from lesionlab.core.learning.classifiers import CLASSIFIERS
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.spec import study_of
+from lesionlab.service import results, studies
+from lesionlab.ui import jobs, shell, study_form
+from lesionlab.ui.results import compare
+from lesionlab.ui.results.scope import Board
+from lesionlab.ui.server import lab
+from lesionlab.ui.text import plain
 
 # label -> the study's key, and a title for each value
 _CHANGES: dict[str, tuple[str, dict]] = {
     "Color space": ("color_spaces", {name: color.title(name) for name in [*color.COLOR_SPACES, *study_form.CHANNELS]}),
-    "Descriptor": ("descriptors", {name: descriptors.title(name) for name in descriptors.CHOICES}),
+    "Descriptor": ("descriptors", {name: descriptors.title(name) for name in descriptors.choices()}),
     "Classifier": ("classifiers", {name: kind.title for name, kind in CLASSIFIERS.items()}),
     "Working size": ("size", {study_form.parse_size(size): size for size in study_form.SIZES[1:]}),
     "Feature selection": ("selections", {"rfe": "RFE", "none": "All features"}),
@@ -31,7 +31,7 @@ _CHANGES: dict[str, tuple[str, dict]] = {
 def _ask(board: Board, cell: pd.Series, name: str, **changes: object) -> None:
     """Run a cell's recipe with changes, on the same folds, and open the answer."""
     request = board.studies[cell["study"]].request
-    study = study_of(cell["recipe"], request.study.protocol, f"{name} for {cell['title']}")
+    study = study_of(cell["recipe"], request.study.splitting, f"{name} for {cell['title']}")
     base = {
         "color_spaces": [cell["color_space"] or "lab"],
         "square": None if "size" in changes else study.preparation.square,

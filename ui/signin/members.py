@@ -5,7 +5,7 @@ import string
 from collections.abc import Mapping
 from typing import Any
 
-from core.errors import UserError
+from lesionlab.core.errors import UserError
 
 _ADDRESS_OR_DOMAIN = re.compile(r"([^@\s*,]*@)?[\w-]+(\.[\w-]+)*")
 _EXAMPLE = 'allowed = ["guest@example.org", "lab.example.org"]'

@@ -16,9 +16,9 @@ from streamlit.user_info import generate_login_redirect_url
 # Streamlit checks its identity cookie for the websocket alone, and has no public way to do so elsewhere.
 from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
-from core.errors import UserError
-from ui.signin import web
-from ui.signin.members import Members
+from lesionlab.core.errors import UserError
+from lesionlab.ui.signin import web
+from lesionlab.ui.signin.members import Members
 
 _SIGN_IN = "auth/login"
 _CALLBACK = "oauth2callback"

@@ -10,8 +10,8 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from core.errors import UserError
-from ui.signin import web
+from lesionlab.core.errors import UserError
+from lesionlab.ui.signin import web
 
 _COOKIE = "lesionlab"
 _LIFETIME_SECONDS = 7 * 24 * 3600

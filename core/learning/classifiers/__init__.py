@@ -1,18 +1,22 @@
 """The registry of classifiers. Their code is imported when first used, so that pages start quickly."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from core.errors import UserError
-from core.learning.settings import Params
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.settings import Params
+from lesionlab.core.registry import Registry
 
 if TYPE_CHECKING:
-    from core.learning.classifiers.base import Classifier
+    from lesionlab.core.learning.classifiers.base import Classifier
 
 
 class Parameter(NamedTuple):
+    """A setting of a classifier that a study may change."""
+
     default: float | int | str
     about: str
     bounds: tuple[float, float] = (0, 0)
@@ -21,14 +25,53 @@ class Parameter(NamedTuple):
 
 @dataclass(frozen=True)
 class Kind:
+    """A classifier as the registry knows it, before any is made."""
+
     title: str
     about: str
-    estimator: str  # module.Class within this package
+    build: Callable[[Params, int], "Classifier"]  # takes the parameters and a seed
     parameters: dict[str, Parameter]
     seconds: Callable[[int, int, int], float]  # a rough time for one fit, from rows, columns and classes
-    fixed: Params = field(default_factory=dict)
-    kernel_rows: int | None = None  # the classes that one kernel matrix spans; 0 for all of them
+    has_kernel_matrix: bool = False
+    one_vs_one: bool = False  # it fits each pair of classes on its own, so a kernel matrix spans two
     network: bool = False  # it reads the `pixels` block and needs the deep extra
+    other_parameters: tuple[str, ...] = ()  # a plugin's further settings, which its own estimator checks
+    name: str = ""  # in study files
+    revision: str = ""  # of a plugin's code
+
+    def resolve(self, given: Mapping[str, float | int | str]) -> Params:
+        """Check the given parameters and fill in the others."""
+        resolved = {name: parameter.default for name, parameter in self.parameters.items()}
+        for name, value in sorted(given.items()):
+            if name in self.parameters:
+                resolved[name] = self._checked(name, value)
+            elif name in self.other_parameters:
+                resolved[name] = value
+            else:
+                known = ", ".join([*self.parameters, *self.other_parameters]) or "none"
+                raise UserError(f"{self.name} has no parameter '{name}'. It has {known}.")
+        return resolved
+
+    def _checked(self, name: str, value: float | int | str) -> float | int | str:
+        parameter = self.parameters[name]
+        wanted_type = type(parameter.default)
+        if wanted_type is str:
+            return str(value)
+        low, high = parameter.bounds
+        if isinstance(value, str) or not low <= value <= high or wanted_type(value) != value:
+            number = "a whole number" if wanted_type is int else "a number"
+            raise UserError(f"{name} of {self.name} is {value!r}. It must be {number} from {low:g} to {high:g}.")
+        return wanted_type(value)
+
+
+def _build(module: str, estimator: str, fixed: Params, params: Params, seed: int) -> "Classifier":
+    estimator_class = getattr(import_module(f"{__name__}.{module}"), estimator)
+    return estimator_class(**fixed, **params, seed=seed)
+
+
+def _builder(module: str, estimator: str, **fixed: str) -> Callable[[Params, int], "Classifier"]:
+    """Name a class of this package, without importing it yet."""
+    return partial(_build, module, estimator, dict(fixed))
 
 
 _C = Parameter(
@@ -45,7 +88,8 @@ def _kernel_seconds(n: int, d: int, k: int) -> float:
 
 
 def _svm(kernel: str, title: str, about: str, **parameters: Parameter) -> Kind:
-    return Kind(title, about, "svm.Svm", {"C": _C, **parameters}, _kernel_seconds, {"kernel": kernel}, 2)
+    build = _builder("svm", "Svm", kernel=kernel)
+    return Kind(title, about, build, {"C": _C, **parameters}, _kernel_seconds, has_kernel_matrix=True, one_vs_one=True)
 
 
 def _network(title: str, about: str, estimator: str, cost: float, epochs: int, **parameters: Parameter) -> Kind:
@@ -53,10 +97,17 @@ def _network(title: str, about: str, estimator: str, cost: float, epochs: int, *
         "epochs": Parameter(epochs, "Passes over the training images.", (1, 500)),
         "learning_rate": Parameter(0.002, "Peak of the one-cycle learning rate.", (1e-6, 1)),
     }
-    return Kind(title, about, estimator, shared | parameters, lambda n, d, k: n * epochs * cost, network=True)
+    return Kind(
+        title,
+        about,
+        _builder("networks", estimator),
+        shared | parameters,
+        lambda n, d, k: n * epochs * cost,
+        network=True,
+    )
 
 
-CLASSIFIERS = {
+_BUILT_IN = {
     "svm-rbf": _svm("rbf", "SVM (RBF)", "A support vector machine with a smooth, curved boundary.", gamma=_GAMMA),
     "svm-linear": _svm("linear", "SVM (linear)", "A support vector machine with a flat boundary."),
     "svm-poly": _svm(
@@ -70,7 +121,7 @@ CLASSIFIERS = {
     "xgboost": Kind(
         "XGBoost",
         "Gradient-boosted decision trees.",
-        "trees.Boosted",
+        _builder("trees", "Boosted"),
         {
             "n_estimators": _TREES,
             "max_depth": Parameter(6, "Depth of each tree.", (1, 20), (2, 3, 4, 6, 8)),
@@ -82,14 +133,14 @@ CLASSIFIERS = {
     "logistic": Kind(
         "Logistic regression",
         "A linear model of the log-odds.",
-        "simple.Logistic",
+        _builder("simple", "Logistic"),
         {"C": _C._replace(search=(0.001, 0.01, 0.1, 1, 10))},
         lambda n, d, k: n * d * k * 5e-8,
     ),
     "gaussian-nb": Kind(
         "Gaussian NB",
         "Naive Bayes: each feature is an independent bell curve.",
-        "simple.NaiveBayes",
+        _builder("simple", "NaiveBayes"),
         {
             "var_smoothing": Parameter(
                 1e-9, "Share of the largest variance added to all.", (1e-15, 10), (1e-9, 1e-3, 0.1)
@@ -100,63 +151,36 @@ CLASSIFIERS = {
     "kernel-ridge": Kind(
         "Kernel ridge",
         "Least squares with an RBF kernel. It knows its own held-out scores, so fitted thresholds cost little.",
-        "kernels.Ridge",
+        _builder("kernels", "Ridge"),
         {
             "alpha": Parameter(0.3, "Smoothing: higher fits more loosely.", (1e-3, 1e3), (0.03, 0.1, 0.3, 1, 3)),
             "gamma": _GAMMA,
         },
         lambda n, d, k: _kernel_seconds(n, d, k) + n**3 * 8e-12,
-        kernel_rows=0,
+        has_kernel_matrix=True,
     ),
     "random-forest": Kind(
         "Random forest",
         "A vote of many deep decision trees.",
-        "trees.Forest",
+        _builder("trees", "Forest"),
         {"n_estimators": _TREES, "min_samples_leaf": Parameter(1, "Fewest rows in a leaf.", (1, 1000), (1, 2, 4, 8))},
         lambda n, d, k: 0.2 + n * d**0.5 * 6e-5,
     ),
     "knn": Kind(
         "k-nearest neighbours",
         "A vote of the most similar training images.",
-        "kernels.Neighbours",
+        _builder("kernels", "Neighbours"),
         {"n_neighbors": Parameter(5, "Neighbours that vote.", (1, 500), (3, 5, 9, 15, 25))},
         lambda n, d, k: _kernel_seconds(n, d, k) / 4,
     ),
-    "cnn": _network(
-        "Small CNN", "Paper A's baseline: a small network trained from scratch.", "networks.Cnn", 0.004, 15
-    ),
+    "cnn": _network("Small CNN", "Paper A's baseline: a small network trained from scratch.", "Cnn", 0.004, 15),
     "xception": _network(
         "Xception",
         "Paper A's baseline: Xception, fine-tuned.",
-        "networks.Xception",
+        "Xception",
         0.08,
         5,
         weights=Parameter("timm/legacy_xception.tf_in1k", "A model hub name, or `random`."),
     ),
 }
-
-
-def kind_of(name: str) -> Kind:
-    if name not in CLASSIFIERS:
-        raise UserError(f"Unknown classifier '{name}'. Choose from {', '.join(CLASSIFIERS)}.")
-    return CLASSIFIERS[name]
-
-
-def resolve(name: str, given: Mapping[str, float | int | str]) -> Params:
-    """Check the given parameters and fill in the others."""
-    known = kind_of(name).parameters
-    resolved = {key: parameter.default for key, parameter in known.items()}
-    for key, value in given.items():
-        if key not in known:
-            raise UserError(f"{name} has no parameter '{key}'. It has {', '.join(known)}.")
-        kind, (low, high) = type(known[key].default), known[key].bounds
-        if kind is not str and (isinstance(value, str) or not low <= value <= high or kind(value) != value):
-            number = "a whole number" if kind is int else "a number"
-            raise UserError(f"{key} of {name} is {value!r}. It must be {number} from {low:g} to {high:g}.")
-        resolved[key] = kind(value)
-    return resolved
-
-
-def build(name: str, params: Params, seed: int) -> "Classifier":
-    module, estimator = CLASSIFIERS[name].estimator.split(".")
-    return getattr(import_module(f"{__name__}.{module}"), estimator)(**CLASSIFIERS[name].fixed, **params, seed=seed)
+CLASSIFIERS = Registry("classifier", {name: replace(kind, name=name) for name, kind in _BUILT_IN.items()})

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from core.learning.classifiers.base import Classifier
+from lesionlab.core.learning.classifiers.base import Classifier
 
 _CHUNK = 1024
 
@@ -51,7 +51,7 @@ class DotProducts(Classifier):
     def _scores(self, dots: np.ndarray, row_norms: np.ndarray, support_norms: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         norms, parts = _norms(self.support_), (x[at : at + _CHUNK] - self.centre_ for at in range(0, len(x), _CHUNK))
         return np.vstack([self._scores(part @ self.support_.T, _norms(part), norms) for part in parts])
 
@@ -119,4 +119,4 @@ class Neighbours(DotProducts):
         for members in self.votes_.T > 0:
             near = self.support_[np.flatnonzero(members)[np.argsort(distances[members])[: self.n_neighbors]]].mean(0)
             pulls.append(self.gamma_ * ((old - near) ** 2 - (new - near) ** 2))
-        return self.decision_function(row[None]) + np.stack(pulls, 1)
+        return self.class_scores(row[None]) + np.stack(pulls, 1)

@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from core import deep
-from core.descriptors.pixels import SIDE
-from core.learning.calibration import margins
-from core.learning.classifiers import xception
-from core.learning.classifiers.base import Classifier
-from core.study.worker import limit_threads
+from lesionlab.core.descriptors.pixels import SIDE
+from lesionlab.core.learning.classifiers import xception
+from lesionlab.core.learning.classifiers.base import Classifier, margins
+from lesionlab.core.runtime import deep
+from lesionlab.core.runtime.threads import limit_threads
 
 _BATCH, _PATCH = 32, 24
 
@@ -80,7 +79,7 @@ class _Network(Classifier):
                 [layers(self._images(x[at : at + _BATCH])).cpu().numpy() for at in range(0, len(x), _BATCH)]
             )
 
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         return margins(self._through(self._network, x))
 
     def embedding(self, x: np.ndarray) -> np.ndarray:
@@ -90,7 +89,7 @@ class _Network(Classifier):
         """One pixel changes nothing, so neutralise square patches and give each pixel its patch's scores."""
         line = np.arange(SIDE) // _PATCH
         patch = (line[:, None] * (line[-1] + 1) + line).repeat(3)
-        return self.decision_function(np.where(patch == np.unique(patch)[:, None], neutral, row))[patch]
+        return self.class_scores(np.where(patch == np.unique(patch)[:, None], neutral, row))[patch]
 
 
 @dataclass(kw_only=True)

@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from core.learning.calibration import margins
-from core.learning.classifiers.base import Classifier
+from lesionlab.core.learning.classifiers.base import Classifier, margins
 
 
 @dataclass(kw_only=True)
@@ -27,7 +26,7 @@ class Logistic(Classifier):
     def logits(self, x: np.ndarray) -> np.ndarray:
         return x @ self.coefficients_.T + self.intercept_
 
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         return margins(self.logits(x))
 
     def ablated(self, row: np.ndarray, neutral: np.ndarray) -> np.ndarray:
@@ -48,7 +47,7 @@ class NaiveBayes(Classifier):
         distances = [(x - mean) ** 2 @ (1 / variance) for mean, variance in zip(self.means_, self.variances_)]
         return self.offsets_ - np.stack(distances, 1) / 2
 
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         return margins(self._logits(x))
 
     def ablated(self, row: np.ndarray, neutral: np.ndarray) -> np.ndarray:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC
 
-from core.learning.classifiers.base import two_sided
-from core.learning.classifiers.kernels import DotProducts
-from core.learning.oversampling import smote_shares
+from lesionlab.core.learning.classifiers.base import two_sided
+from lesionlab.core.learning.classifiers.kernels import DotProducts
+from lesionlab.core.learning.oversampling import smote_shares
 
 _STRIP = 2**18  # kernel values made at once: few enough to stay in the processor's cache
 

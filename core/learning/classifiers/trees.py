@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from core.jit import kernel
-from core.learning.calibration import margins
-from core.learning.classifiers.base import Classifier, two_sided
-from core.learning.oversampling import smote
+from lesionlab.core.jit import kernel
+from lesionlab.core.learning.classifiers.base import Classifier, margins, two_sided
+from lesionlab.core.learning.oversampling import smote
 
 if TYPE_CHECKING:
     from xgboost import QuantileDMatrix
@@ -100,7 +99,7 @@ class Boosted(_Trees):
         self.intercept_ = booster.inplace_predict(any_row, predict_type="margin").ravel() - self._totals(any_row)[0]
         return self
 
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         logits = self._totals(x) + self.intercept_
         return two_sided(logits[:, 0]) if logits.shape[1] == 1 else margins(logits)
 
@@ -119,5 +118,5 @@ class Forest(_Trees):
         self._keep([(t.feature, t.children_left, t.children_right, t.threshold, t.value[:, 0]) for t in trees])
         return self
 
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         return 2 * self._totals(x) / len(self.roots_) - 1

@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from core.errors import UserError
+from lesionlab.core.errors import UserError
 
 WIDTH = 2048
 

@@ -6,48 +6,63 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from core.errors import UserError
+from lesionlab.core.errors import UserError
 
 INSTALL = 'This needs the deep extra. In Lesion Lab\'s source folder, run: pip install ".[deep]"'
+_WEIGHTS_FILE = "model.safetensors"
 
 
 def installed() -> bool:
+    """Tell whether the extra is there, without importing it."""
     return all(find_spec(package) for package in ("torch", "transformers"))
 
 
 def require() -> None:
+    """Refuse to go on without the extra."""
     if not installed():
         raise UserError(INSTALL)
 
 
 def device() -> str:
+    """Name the fastest device that PyTorch can use here."""
     import torch
 
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if torch.cuda.is_available():
+        return "cuda"
+    if torch.backends.mps.is_available():
+        return "mps"
+    return "cpu"
+
+
+def _hub_file(model: str, file: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(model, file)
+    if isinstance(cached, str):
+        return Path(cached)
+    return Path(hf_hub_download(model, file))
 
 
 @lru_cache
 def _downloaded(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     try:
-        files = [
-            cached if isinstance(cached := try_to_load_from_cache(name, file), str) else hf_hub_download(name, file)
-            for file in ("config.json", "model.safetensors")
-        ]
+        config = _hub_file(name, "config.json")
+        _hub_file(name, _WEIGHTS_FILE)
     except Exception as error:  # the hub's client raises errors of many families
         raise UserError(
             f"The weights {name} cannot be downloaded ({type(error).__name__}). "
-            f"Put their config.json and model.safetensors in $LESIONLAB_WEIGHTS/{name}."
+            f"Put their config.json and {_WEIGHTS_FILE} in $LESIONLAB_WEIGHTS/{name}."
         ) from None
-    return Path(files[0]).parent
+    return config.parent
 
 
 def weights_folder(name: str) -> Path:
     """Find a model's folder under $LESIONLAB_WEIGHTS, or else in the model hub."""
     require()
     root = os.environ.get("LESIONLAB_WEIGHTS")
-    return Path(root, name) if root and Path(root, name, "model.safetensors").is_file() else _downloaded(name)
+    if root and Path(root, name, _WEIGHTS_FILE).is_file():
+        return Path(root, name)
+    return _downloaded(name)
 
 
 @lru_cache
@@ -57,5 +72,7 @@ def _file_digest(path: Path, size: int, modified: int) -> str:
 
 
 def weights_digest(name: str) -> str:
-    path = weights_folder(name) / "model.safetensors"
-    return _file_digest(path, path.stat().st_size, path.stat().st_mtime_ns)
+    """Digest a model's weights. The file is read again only when it has changed."""
+    path = weights_folder(name) / _WEIGHTS_FILE
+    status = path.stat()
+    return _file_digest(path, status.st_size, status.st_mtime_ns)

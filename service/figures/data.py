@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from service import palette
-from ui.figures import CATEGORIES, DOWNWARDS, axis, class_bars, figure, names
-from ui.text import inert
+from lesionlab.service import palette
+from lesionlab.service.figures import CATEGORIES, DOWNWARDS, axis, class_bars, figure, inert, names
 
 
 def binned(values: pd.Series, most: int = 14) -> pd.Series:

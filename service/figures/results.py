@@ -3,13 +3,23 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from core.imaging import color
-from core.learning.metrics import METRICS
-from core.percent import percent, rounded
-from core.study.leakage import PROTOCOLS
-from service import palette
-from service.results import best_by_space
-from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, for_hover, guide, names, share_axis
+from lesionlab.core.imaging import color
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.percent import percent, rounded
+from lesionlab.core.study.leakage import PROTOCOLS
+from lesionlab.service import palette
+from lesionlab.service.figures import (
+    CATEGORIES,
+    DOWNWARDS,
+    axis,
+    error_bars,
+    figure,
+    for_hover,
+    guide,
+    names,
+    share_axis,
+)
+from lesionlab.service.results import best_by_space
 
 
 def heatmap(table: pd.DataFrame, is_external: bool) -> go.Figure:

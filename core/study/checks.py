@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.datasets.dataset import Dataset
-from core.learning.metrics import balanced_accuracy
-from core.learning.splits import kfold
-from core.percent import percent
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning.metrics import balanced_accuracy
+from lesionlab.core.learning.splits import kfold
+from lesionlab.core.percent import percent
+from lesionlab.core.study.plan import leaking_rows
 
 
 class Finding(NamedTuple):
@@ -15,12 +16,6 @@ class Finding(NamedTuple):
     fine: bool
     text: str
     rows: np.ndarray
-
-
-def leaking_rows(dataset: Dataset) -> np.ndarray:
-    """Mark the training images that share a group with a test image of the dataset's own split."""
-    groups = dataset.images["group"].to_numpy()
-    return np.isin(groups, groups[dataset.test_rows]) & ~dataset.test_rows
 
 
 def _size_score(dataset: Dataset) -> float:
@@ -38,7 +33,7 @@ def _size_score(dataset: Dataset) -> float:
     return balanced_accuracy(dataset.y, predicted)
 
 
-def audit(dataset: Dataset) -> list[Finding]:
+def check_dataset(dataset: Dataset) -> list[Finding]:
     images, findings = dataset.images, []
 
     def check(title: str, marked: np.ndarray, found: str, fine: str, order: str = "copy") -> None:

@@ -4,9 +4,19 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from service import palette
-from ui.figures import CATEGORIES, DOWNWARDS, axis, error_bars, figure, for_hover, guide, names, share_axis
-from ui.text import inert
+from lesionlab.service import palette
+from lesionlab.service.figures import (
+    CATEGORIES,
+    DOWNWARDS,
+    axis,
+    error_bars,
+    figure,
+    for_hover,
+    guide,
+    inert,
+    names,
+    share_axis,
+)
 
 
 def _by_family(rows: pd.DataFrame, families: list[str], column: str) -> list[dict]:

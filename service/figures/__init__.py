@@ -1,12 +1,17 @@
 """Plotly figures, as functions of data frames. They are built as plain dicts, which skips Plotly's slow checks."""
 
+import html
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import plotly.graph_objects as go
 
-from core.percent import rounded
-from ui.text import inert
+from lesionlab.core.percent import rounded
+
+
+def inert(text: object) -> str:
+    """Escape text for Plotly, which reads a subset of HTML, LaTeX between dollars, and %{} in templates."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
 def figure(

@@ -5,24 +5,31 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal
 
-from core.errors import Cancelled, explain
+from lesionlab.core.errors import Cancelled, explain
 
 QUICK_SECONDS = 45
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds / 60:.0f} min" if seconds > 90 else f"{max(seconds, 1):.0f} s"
+    """Write a time roughly, in seconds or minutes."""
+    if seconds > 90:
+        return f"{seconds / 60:.0f} min"
+    return f"{max(seconds, 1):.0f} s"
 
 
 class Job:
     """Work is counted in estimated seconds of one core, which also ranks the job against others."""
 
     def __init__(self, key: str = "", title: str = "", who: str = "") -> None:
-        self.key, self.title, self.who = key, title, who
+        self.key = key
+        self.title = title
+        self.who = who
         self.state: Literal["running", "done", "failed", "cancelled"] = "running"
-        self.text, self.error = "Starting", ""
+        self.text = "Starting"
+        self.error = ""
         self.result: Any = None
-        self.total = self.done = 0.0
+        self.total = 0.0
+        self.done = 0.0
         self.started = time.monotonic()
         self.cancelled = False
         self.interrupted = False  # cancelled because the process is ending, not by a user
@@ -30,29 +37,35 @@ class Job:
         self._ended = threading.Event()
 
     def start(self, work: Callable[["Job"], Any]) -> "Job":
-        def run() -> None:
-            try:
-                self.result, self.state = work(self), "done"
-            except Cancelled:
-                self.state = "cancelled"
-            except Exception as error:
-                self.error, self.state = explain(error), "failed"
-            finally:
-                self.cancel()  # stops any task that the job left behind
-                self._ended.set()
-
-        threading.Thread(target=run, daemon=True, name=f"job {self.key}").start()
+        """Call `work(job)` in a thread of its own."""
+        threading.Thread(target=self._run, args=(work,), daemon=True, name=f"job {self.key}").start()
         return self
 
+    def _run(self, work: Callable[["Job"], Any]) -> None:
+        try:
+            self.result = work(self)
+            self.state = "done"
+        except Cancelled:
+            self.state = "cancelled"
+        except Exception as error:
+            self.error = explain(error)
+            self.state = "failed"
+        finally:
+            self.cancel()  # stops any task that the job left behind
+            self._ended.set()
+
     def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the end, but no longer than so many seconds. Tell whether it has come."""
         return self._ended.wait(seconds)
 
     def cancel(self) -> None:
+        """Stop the job's tasks now, and the job itself at its next `check`."""
         self.cancelled = True
         for stop in list(self.on_cancel):
             stop(self)
 
     def check(self) -> None:
+        """Raise `Cancelled` if the job should stop."""
         if self.cancelled:
             raise Cancelled
 
@@ -61,25 +74,29 @@ class Job:
 
         def report(done: int, total: int) -> None:
             self.check()
-            self.text, self.done, self.total = (
-                f"{text}: {done:,} of {total:,}",
-                done * seconds_each,
-                total * seconds_each,
-            )
+            self.text = f"{text}: {done:,} of {total:,}"
+            self.done = done * seconds_each
+            self.total = total * seconds_each
 
         return report
 
     @property
     def quick(self) -> bool:
+        """Whether it may use the worker that is kept free for short jobs."""
         return self.total < QUICK_SECONDS
 
     @property
     def fraction(self) -> float:
-        return min(self.done / self.total, 1.0) if self.total else 0.0
+        """The share of the work that is done."""
+        if not self.total:
+            return 0.0
+        return min(self.done / self.total, 1.0)
 
     @property
     def status(self) -> str:
+        """What it is doing, and how long that may still take."""
         elapsed = time.monotonic() - self.started
         if not 0.02 < self.fraction < 1 or elapsed < 2:  # any sooner, the estimate is wild
             return self.text
-        return f"{self.text} · about {duration(elapsed * (1 / self.fraction - 1))} left"
+        remaining = elapsed / self.fraction - elapsed
+        return f"{self.text} · about {duration(remaining)} left"

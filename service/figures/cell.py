@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from core.percent import percent
-from service import palette
-from service.results import spread
-from ui.figures import DOWNWARDS, axis, class_bars, figure, for_hover, guide, names, share_axis
+from lesionlab.core.percent import percent
+from lesionlab.service import palette
+from lesionlab.service.figures import DOWNWARDS, axis, class_bars, figure, for_hover, guide, names, share_axis
+from lesionlab.service.results import spread
 
 _UNIT = {"range": [-0.02, 1.02]}
 _DIAGONAL = {

@@ -1,0 +1,1 @@
+"""Feature blocks, and their extraction from images, metadata or a user's table."""

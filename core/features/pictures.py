@@ -1,0 +1,63 @@
+"""An image's files, checked against their digests, and the decoded picture that blocks are computed on."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import BadImage, decode, decode_mask, read
+from lesionlab.core.imaging.prepare import Preparation, Prepared
+from lesionlab.core.keys import digest_bytes
+
+
+class Picture:
+    """A decoded image, prepared once for each preparation that is asked of it."""
+
+    def __init__(self, rgb: np.ndarray, mask: np.ndarray | None = None, mask_corrected: bool = False) -> None:
+        self.rgb = rgb
+        self.mask = mask
+        self.mask_corrected = mask_corrected
+        self._prepared: dict[Preparation, Prepared] = {}
+
+    def prepared(self, preparation: Preparation) -> Prepared:
+        """Resize, clean and segment it. A mask that a user has corrected is used whatever the preparation says."""
+        if preparation not in self._prepared:
+            uses_own_mask = self.mask_corrected or preparation.masks == "dataset"
+            self._prepared[preparation] = Prepared(self.rgb, preparation, self.mask if uses_own_mask else None)
+        return self._prepared[preparation]
+
+
+class Files(NamedTuple):
+    """Where one image and its mask lie, and what they held when they were imported."""
+
+    path: str
+    digest: str
+    mask: str
+    mask_digest: str
+    mask_corrected: bool
+
+    def load(self, with_mask: bool = True) -> Picture:
+        """Read and decode the files, or refuse if they have changed."""
+        data = verified(self.path, self.digest)
+        mask = None
+        if with_mask and self.mask:
+            mask = decode_mask(verified(self.mask, self.mask_digest), data)
+        return Picture(decode(data), mask, self.mask_corrected)
+
+
+def files_of(images: pd.DataFrame) -> list[Files]:
+    """Return the files of each row of a dataset's images."""
+    columns = [images[name].tolist() for name in Files._fields]
+    return [Files(*row) for row in zip(*columns)]
+
+
+def verified(path: str, expected_digest: str) -> bytes:
+    """Read a file that must still have the content that it was imported with."""
+    try:
+        data = read(path)
+    except BadImage:
+        raise UserError(f"{path} is gone or cannot be read. Put it back, or rescan the dataset.") from None
+    if digest_bytes(data) != expected_digest:
+        raise UserError(f"{path} has changed since it was imported. Rescan the dataset.")
+    return data

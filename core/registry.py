@@ -1,0 +1,115 @@
+"""Registries of color spaces, descriptors and classifiers, which built-ins and plugins enter alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from lesionlab.core.errors import UserError
+
+
+class Entry(Protocol):
+    """What every registered thing has."""
+
+    @property
+    def title(self) -> str:
+        """Its name for a reader."""
+
+    @property
+    def revision(self) -> str:
+        """A digest of a plugin's code or of a table's content. A built-in has none."""
+
+
+E = TypeVar("E", bound=Entry)
+
+
+class Pin(NamedTuple):
+    """One revision of one plugin. A recipe holds these, so that it never runs other code than its key names."""
+
+    kind: str
+    name: str
+    revision: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Take the plugin along when pickled. That is how it reaches a worker, on this machine or on a cluster."""
+        entry = REGISTRIES[self.kind].revisions.get((self.name, self.revision))
+        return _unpickled_pin, (*self, entry)
+
+
+Pins = tuple[Pin, ...]
+
+
+def _unpickled_pin(kind: str, name: str, revision: str, entry: Entry | None) -> Pin:
+    if entry is not None:
+        REGISTRIES[kind].revisions.setdefault((name, revision), entry)
+    return Pin(kind, name, revision)
+
+
+class Registry(Mapping[str, E], Generic[E]):
+    """The entries that can be chosen now, by name: the built-ins, then what has been added."""
+
+    def __init__(self, kind: str, built_in: Mapping[str, E]) -> None:
+        self.kind = kind
+        self.built_in = dict(built_in)
+        self.revisions: dict[tuple[str, str], E] = {}  # all that this process has seen, for studies that still run
+        self.problems: dict[str, str] = {}  # why a name that a user may expect is missing
+        self._added: dict[str, Mapping[str, E]] = {}
+        self._current = dict(built_in)
+        REGISTRIES[kind] = self
+
+    def __getitem__(self, name: str) -> E:
+        return self._current[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._current)
+
+    def __len__(self) -> int:
+        return len(self._current)
+
+    def replace(self, source: str, entries: Mapping[str, E]) -> None:
+        """Make these the only entries from a source, such as "plugins". No added entry hides a built-in."""
+        for name, entry in entries.items():
+            self.revisions[name, entry.revision] = entry
+        self._added[source] = dict(entries)
+        current = dict(self.built_in)
+        for added in self._added.values():
+            for name, entry in added.items():
+                current.setdefault(name, entry)
+        self._current = current  # in one step, as other threads are reading
+
+    def find(self, name: str, pins: Sequence[Pin] = ()) -> E:
+        """Return the revision of an entry that `pins` names, or else its current one."""
+        for pin in pins:
+            if pin.kind == self.kind and pin.name == name:
+                return self._pinned(pin)
+        if name in self:
+            return self[name]
+        choices = [choice for choice, entry in self.items() if getattr(entry, "listed", True)]
+        message = f"Unknown {self.kind} '{name}'. Choose from {', '.join(choices)}."
+        raise UserError(" ".join([message, *self.problems.values()]))
+
+    def _pinned(self, pin: Pin) -> E:
+        if (pin.name, pin.revision) not in self.revisions:
+            raise UserError(self.why_not_current(pin))
+        return self.revisions[pin.name, pin.revision]
+
+    def why_not_current(self, pin: Pin) -> str:
+        """Say why a pinned revision cannot be chosen now, or nothing if it can."""
+        if pin.name not in self:
+            missing = f"It needs the {self.kind} '{pin.name}', a plugin that is missing here."
+            return " ".join([missing, *self.problems.values()])
+        if self[pin.name].revision != pin.revision:
+            return f"It was made with another revision of the {self.kind} '{pin.name}', which has been edited since."
+        return ""
+
+    def pins(self, name: str, given: Sequence[Pin] = ()) -> Pins:
+        """Pin what `find` returns. A built-in needs no pin."""
+        revision = self.find(name, given).revision
+        if not revision:
+            return ()
+        return (Pin(self.kind, name, revision),)
+
+    def title(self, name: str) -> str:
+        """Return an entry's title. The name stands in for a plugin that is missing."""
+        return self[name].title if name in self else name
+
+
+REGISTRIES: dict[str, Registry[Any]] = {}
