@@ -38,6 +38,7 @@ def forget_results() -> None:
 
 def sidebar() -> None:
     """Draw what stands beside every page, and the messages above it."""
+    lab().refresh_plugins()
     names = datasets.names(lab())
     state = st.session_state
     state.update(state.pop("upcoming", {}))
