@@ -1,9 +1,17 @@
 """Registries of color spaces, descriptors and classifiers, which built-ins and plugins enter alike."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from lesionlab.core.errors import UserError
+
+
+def checked_name(name: str) -> str:
+    """Return a name for a new entry as studies spell it, in lower case, or refuse one that they could not."""
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name.strip()):
+        raise UserError(f"{name!r} cannot be a name. Use letters, digits, - and _, as in 'my-tones'.")
+    return name.strip().lower()
 
 
 class Entry(Protocol):
@@ -35,6 +43,11 @@ class Pin(NamedTuple):
 
 
 Pins = tuple[Pin, ...]
+
+
+def is_known(pin: Pin) -> bool:
+    """Tell whether this process has that revision, be it the current one or not."""
+    return (pin.name, pin.revision) in REGISTRIES[pin.kind].revisions
 
 
 def _unpickled_pin(kind: str, name: str, revision: str, entry: Entry | None) -> Pin:
@@ -87,7 +100,7 @@ class Registry(Mapping[str, E], Generic[E]):
         raise UserError(" ".join([message, *self.problems.values()]))
 
     def _pinned(self, pin: Pin) -> E:
-        if (pin.name, pin.revision) not in self.revisions:
+        if not is_known(pin):
             raise UserError(self.why_not_current(pin))
         return self.revisions[pin.name, pin.revision]
 

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -19,6 +20,8 @@ from lesionlab.core.keys import digest
 from lesionlab.core.limits import MAX_MODEL_BYTES
 from lesionlab.core.models import file
 from lesionlab.core.models.model import Model
+from lesionlab.core.registry import Pins
+from lesionlab.core.study.parts import why_unavailable
 from lesionlab.service.lab import Lab
 
 
@@ -63,12 +66,24 @@ def load(lab: Lab, name: str) -> Model:
     return load_file(path)
 
 
-def load_file(path: Path) -> Model:
-    """Open a model file."""
+def _opened(path: Path) -> Model:
     status = path.stat()
     if status.st_size > MAX_MODEL_BYTES:
         raise UserError(f"{path.name} is larger than the limit of {MAX_MODEL_BYTES >> 20} MB for a model.")
     return _loaded(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def _with_current_plugins(model: Model) -> Model:
+    """Refuse a model whose plugins this process only remembers, since it would stop working at the next start."""
+    reason = why_unavailable(model.manifest.recipe)
+    if reason:
+        raise file.unusable(model.manifest, reason)
+    return model
+
+
+def load_file(path: Path) -> Model:
+    """Open a model file. Its plugins must be registered."""
+    return _with_current_plugins(_opened(path))
 
 
 def locate(lab: Lab, name: str) -> Path:
@@ -113,7 +128,7 @@ def keep(lab: Lab, model: Model) -> Model:
 
 def add(lab: Lab, data: bytes, name: str = "") -> Model:
     """Import a model file, under its own name unless another is given."""
-    model = file.loads(data)
+    model = _with_current_plugins(file.loads(data))
     with lab.database.write():
         return _write(lab, model, free_name(lab, name or model.manifest.name))
 
@@ -165,14 +180,28 @@ def delete_unusable(lab: Lab, name: str) -> None:
             raise UserError(f"The model '{name}' opens now, so it was not deleted.")
 
 
-def classify(task: tuple[Path, str, bytes | None, dict[str, str]]) -> dict[str, object]:
-    """Take a model file, an image's path or its name and bytes, and patient data. A bad image gets an `error`."""
-    path, name, data, patient = task
+def answer(model: Model, name: str, data: bytes | None, patient: dict[str, str]) -> dict[str, object]:
+    """Classify the image at a path or, given its `data`, of that name. A bad image gets an `error`."""
     try:
-        data = read(name) if data is None else data
+        if data is None:
+            data = read(name)
         picture = Picture(decode(data))
     except BadImage as error:
         return {"file": name, "error": str(error)}
-    model = load_file(path)
-    answer = model.answer(picture, model.blocks(picture, patient))
-    return {"file": name, **asdict(answer), "threshold": model.threshold_in_use, "trained_on": model.trained_on(data)}
+    verdict = model.answer(picture, model.blocks(picture, patient))
+    return {"file": name, **asdict(verdict), "threshold": model.threshold_in_use, "trained_on": model.trained_on(data)}
+
+
+class Question(NamedTuple):
+    """One image for one model, in a form that is small enough to send to a worker."""
+
+    model_file: Path
+    plugins: Pins  # those of the model's recipe, which reach the worker this way
+    file: str
+    data: bytes | None
+    patient: dict[str, str]
+
+
+def classify(question: Question) -> dict[str, object]:
+    """Return the `answer` to a question."""
+    return answer(_opened(question.model_file), question.file, question.data, question.patient)

@@ -19,7 +19,9 @@ from lesionlab.service import datasets, plans, versions
 from lesionlab.service.lab import Lab
 from lesionlab.store.studies import Request, StudyRow
 
+# Who started a study. A dashboard never resumes these, as their programs may have been stopped on purpose.
 COMMAND_LINE = "command line"
+PYTHON = "Python"
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def resume(lab: Lab, row: StudyRow, who: str) -> Job:
 def resume_interrupted(lab: Lab) -> None:
     """Take up the dashboard's studies that a shutdown or a crash cut short."""
     for row in lab.studies.list():
-        if row.state == "interrupted" and row.who != COMMAND_LINE and not row.trashed:
+        if row.state == "interrupted" and row.who not in (COMMAND_LINE, PYTHON) and not row.trashed:
             try:
                 resume(lab, row, row.who)
             except UserError as error:

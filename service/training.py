@@ -16,7 +16,7 @@ from lesionlab.core.models.training import fit_model
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.machine import CORES
 from lesionlab.core.study.cellkey import keyed
-from lesionlab.core.study.parts import blocks_of
+from lesionlab.core.study.parts import blocks_of, why_unavailable
 from lesionlab.core.study.plan import Plan, make_plan
 from lesionlab.core.study.spec import Recipe, Splitting
 from lesionlab.service import datasets, models, studies
@@ -31,6 +31,20 @@ class _Choice(NamedTuple):
     held_out: np.ndarray  # its out-of-fold scores, (rows, classes)
     title: str
     evidence: Arrays
+
+
+def why_untrainable(recipe: Recipe) -> str:
+    """Say why a recipe cannot become a model, or nothing if it can."""
+    reason = why_unavailable(recipe)
+    if reason:
+        return reason
+    for block in blocks_of(recipe):
+        if block.plugins and block.descriptor.look_up:
+            return (
+                f"A model must describe new images itself, and the table '{block.name}' holds only the images that "
+                "it lists. Make the tool that wrote it a descriptor plugin."
+            )
+    return ""
 
 
 def _plan(training: Dataset, recipes: Sequence[Recipe]) -> Plan:
@@ -106,6 +120,9 @@ def train(
     If another model takes the name meanwhile, this one is saved beside it with a number.
     """
     name = models.free_name(lab, name)
+    for recipe in recipes:
+        if reason := why_untrainable(recipe):
+            raise UserError(reason)
     training = studies.training_part(dataset)
     choice = _choose(lab, job, training, recipes)
     blocks = blocks_of(choice.recipe)

@@ -13,8 +13,9 @@ from lesionlab.core.limits import MAX_MODEL_BYTES
 from lesionlab.core.models import familiarity
 from lesionlab.core.models.evidence import evidence
 from lesionlab.core.models.model import FORMAT, Manifest, Model
+from lesionlab.core.registry import is_known
 from lesionlab.core.study.cellkey import recipe_fields
-from lesionlab.core.study.parts import blocks_of, layout_of
+from lesionlab.core.study.parts import blocks_of, layout_of, why_unavailable
 from lesionlab.core.study.spec import Splitting, study_of
 
 EXTENSION = "lesionmodel"
@@ -45,11 +46,18 @@ def read_name(archive: zipfile.ZipFile) -> str:
     return str(_fields(archive)["name"])
 
 
+def unusable(manifest: Manifest, reason: str) -> UserError:
+    """Word the refusal of a model whose file is sound."""
+    return UserError(f"The model '{manifest.name}' cannot be used. {reason}")
+
+
 def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
     fields = _fields(archive)
     if fields["format"] > FORMAT:
         raise UserError("This model was saved by a newer Lesion Lab. Upgrade to use it.")
     manifest = msgspec.convert(fields, Manifest)
+    if not all(map(is_known, manifest.recipe.plugins)):
+        raise unusable(manifest, why_unavailable(manifest.recipe))
     [recipe] = study_of(manifest.recipe, Splitting()).recipes(
         manifest.recipe.plugins
     )  # with any parameter that has been added since

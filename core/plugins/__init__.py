@@ -14,10 +14,18 @@ class Status(NamedTuple):
     error: str
 
 
-def refresh(folder: Path) -> None:
+def refresh(folder: Path | None = None) -> None:
     """Bring the registries up to date with a folder of plugins, the entry points and this program's own."""
 
 
 def statuses() -> list[Status]:
     """List what the last `refresh` found."""
     return []
+
+
+def folder() -> Path | None:
+    """Return the folder of the last `refresh`."""
+    return None
+
+
+descriptor = classifier = color_space = refresh

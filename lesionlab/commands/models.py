@@ -63,5 +63,9 @@ def predict(args: Namespace) -> Output:
     with closing(Lab()) as lab:
         path = models.locate(lab, args.model)
     model = models.load_file(path)
-    results = for_each(models.classify, [(path, image, None, patient) for image in args.images], "Classifying")
+    results = for_each(
+        models.classify,
+        [models.Question(path, model.manifest.recipe.plugins, image, None, patient) for image in args.images],
+        "Classifying",
+    )
     return per_file(results, lambda result: _line(result, model))

@@ -210,7 +210,13 @@ def many(chosen: Sequence[Model]) -> None:
         "many", [file.file_id for file in files], [(model.manifest, model.identity) for model in chosen], patient
     )
     tasks = [
-        (models.locate(lab(), model.manifest.name), file.name, file.getvalue(), patient)
+        models.Question(
+            models.locate(lab(), model.manifest.name),
+            model.manifest.recipe.plugins,
+            file.name,
+            file.getvalue(),
+            patient,
+        )
         for model in chosen
         for file in files
     ]
