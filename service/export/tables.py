@@ -40,6 +40,17 @@ def predictions(found: Predictions, dataset: Dataset) -> pd.DataFrame:
     return table.join(pd.DataFrame(found.scores, columns=[f"score {name}" for name in dataset.classes]))
 
 
+def predictions_of_cells(lab: Lab, cells: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """Stack the `predictions` of those ranked cells that are done, each under its label in the column `cell`."""
+    done = cells[cells["error"] == ""]
+    stacked = []
+    for key, label in zip(done["key"], done["label"]):
+        table = predictions(lab.cells.predictions(key), dataset)
+        table.insert(0, "cell", label)
+        stacked.append(table)
+    return pd.concat(stacked, ignore_index=True)
+
+
 def features(lab: Lab, dataset: Dataset, recipe: Recipe) -> pd.DataFrame:
     """Raw feature values, before any scaling."""
     blocks = blocks_of(recipe)
