@@ -1,6 +1,6 @@
 """Every fitted step between features and scores. `Pipeline.fit` is handed training rows and nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, Self
@@ -151,6 +151,12 @@ class Pipeline(Storable):
                 classifier = self._fit_classifier(trial.params, inputs[train], labels)
                 trial_scores[test] = _for_all_classes(classifier.class_scores(inputs[test]), present, classes)
         return scores
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Also tell the classifier its labels and its number of columns, which its own arrays leave out."""
+        super().load_arrays(arrays)
+        self.classifier.classes_ = np.arange(len(self.present_))
+        self.classifier.n_features_in_ = len(self.columns_)
 
     def inputs(self, x: np.ndarray) -> np.ndarray:
         """Return what the classifier sees of `x`."""

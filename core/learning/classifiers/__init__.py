@@ -66,7 +66,7 @@ class Kind:
 
 def _build(module: str, estimator: str, fixed: Params, params: Params, seed: int) -> "Classifier":
     estimator_class = getattr(import_module(f"{__name__}.{module}"), estimator)
-    return estimator_class(**fixed, **params, seed=seed)
+    return estimator_class(**fixed, **params, random_state=seed)
 
 
 def _builder(module: str, estimator: str, **fixed: str) -> Callable[[Params, int], "Classifier"]:

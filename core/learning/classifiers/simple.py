@@ -1,55 +1,75 @@
-"""Logistic regression and Gaussian naive Bayes, fitted by scikit-learn."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Logistic regression and Gaussian naive Bayes. scikit-learn fits them, and a few arrays score them."""
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from lesionlab.core.learning.classifiers.base import Classifier, margins
+from lesionlab.core.learning.classifiers.base import Classifier, RandomState, margins
+
+_MOST_FOR_NEWTON = 128  # coefficients; up to here a few Newton steps do what L-BFGS needs a hundred steps for
+_MOST_ITERATIONS = 300
+_LEAST_VARIANCE = 1e-30
 
 
-@dataclass(kw_only=True)
 class Logistic(Classifier):
-    C: float = 1.0
+    """Multinomial logistic regression with an L2 penalty of 1 / C."""
 
-    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        # On small problems a few Newton steps reach the optimum that L-BFGS needs a hundred steps for.
-        small = x.shape[1] * y.max() <= 128
-        model = LogisticRegression(C=self.C, solver="newton-cholesky" if small else "lbfgs", max_iter=300)
-        model.fit(x.astype(np.float64) if small else x, y, sample_weight)
-        first = (int(len(model.coef_) == 1), 0)  # with two classes, the first has no row of its own
-        self.coefficients_, self.intercept_ = np.pad(model.coef_, (first, (0, 0))), np.pad(model.intercept_, first)
-        return self
+    def __init__(self, *, C: float = 1.0, random_state: RandomState = 0) -> None:
+        self.C = C
+        self.random_state = random_state
+
+    def _learn(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        classes = len(self.classes_)
+        solver = "lbfgs"
+        if x.shape[1] * (classes - 1) <= _MOST_FOR_NEWTON:
+            solver = "newton-cholesky"
+            x = x.astype(np.float64)
+        model = LogisticRegression(C=self.C, solver=solver, max_iter=_MOST_ITERATIONS).fit(x, y, weights)
+        self.coefficients_ = model.coef_
+        self.intercept_ = model.intercept_
+        if classes == 2:  # scikit-learn gives the first class no row: its logit is 0
+            self.coefficients_ = np.insert(self.coefficients_, 0, 0, axis=0)
+            self.intercept_ = np.insert(self.intercept_, 0, 0)
 
     def logits(self, x: np.ndarray) -> np.ndarray:
+        """Return z = W x + b for each row. Their softmax is the probabilities."""
         return x @ self.coefficients_.T + self.intercept_
 
     def class_scores(self, x: np.ndarray) -> np.ndarray:
+        """Return each class's log-odds against the rest."""
         return margins(self.logits(x))
 
     def ablated(self, row: np.ndarray, neutral: np.ndarray) -> np.ndarray:
-        return margins(self.logits(row) + (self.coefficients_ * (neutral - row)).T)
+        """A feature moves each logit by its coefficient times its change."""
+        changes = self.coefficients_ * (neutral - row)
+        return margins(self.logits(row) + changes.T)
 
 
-@dataclass(kw_only=True)
 class NaiveBayes(Classifier):
-    var_smoothing: float = 1e-9
+    """Within a class, each feature is normal and independent of the others.
 
-    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        model = GaussianNB(var_smoothing=self.var_smoothing).fit(x, y, sample_weight)
-        self.means_, self.variances_ = model.theta_.astype(float), np.maximum(model.var_.astype(float), 1e-30)
-        self.offsets_ = np.log(model.class_prior_) - np.log(self.variances_).sum(1) / 2
-        return self
+    logit = log prior - ½ Σ log variance - ½ Σ (x - mean)² / variance
+    """
+
+    def __init__(self, *, var_smoothing: float = 1e-9, random_state: RandomState = 0) -> None:
+        self.var_smoothing = var_smoothing
+        self.random_state = random_state
+
+    def _learn(self, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        model = GaussianNB(var_smoothing=self.var_smoothing).fit(x, y, weights)
+        self.means_ = model.theta_.astype(float)
+        self.variances_ = np.maximum(model.var_.astype(float), _LEAST_VARIANCE)
+        self.offsets_ = np.log(model.class_prior_) - np.log(self.variances_).sum(axis=1) / 2
 
     def _logits(self, x: np.ndarray) -> np.ndarray:
         distances = [(x - mean) ** 2 @ (1 / variance) for mean, variance in zip(self.means_, self.variances_)]
-        return self.offsets_ - np.stack(distances, 1) / 2
+        return self.offsets_ - np.stack(distances, axis=1) / 2
 
     def class_scores(self, x: np.ndarray) -> np.ndarray:
+        """Return each class's log-odds against the rest."""
         return margins(self._logits(x))
 
     def ablated(self, row: np.ndarray, neutral: np.ndarray) -> np.ndarray:
-        change = ((row - self.means_) ** 2 - (neutral - self.means_) ** 2) / self.variances_ / 2
-        return margins(self._logits(row[None]) + change.T)
+        """A feature is one term of each logit, so exchange that term."""
+        changes = ((row - self.means_) ** 2 - (neutral - self.means_) ** 2) / self.variances_ / 2
+        return margins(self._logits(row[None]) + changes.T)

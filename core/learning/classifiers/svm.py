@@ -1,6 +1,5 @@
 """scikit-learn's SVC, one pair of classes at a time, so that no kernel matrix spans more than two."""
 
-from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple, Self
 
@@ -9,81 +8,116 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC
 
-from lesionlab.core.learning.classifiers.base import two_sided
+from lesionlab.core.learning.classifiers.base import RandomState, two_sided
 from lesionlab.core.learning.classifiers.kernels import DotProducts
 from lesionlab.core.learning.oversampling import smote_shares
 
-_STRIP = 2**18  # kernel values made at once: few enough to stay in the processor's cache
+_STRIP_VALUES = 2**18  # kernel values made at once: few enough to stay in the processor's cache
+_FEWEST_STRIP_ROWS = 16
+_MOST_ITERATIONS = 2_000_000
 
 
-class _Class(NamedTuple):
+class _ClassRows(NamedTuple):
     """The training rows of one class. With `shares`, they are blends of the real `points`."""
 
-    rows: np.ndarray
-    points: np.ndarray
+    rows: np.ndarray  # their places among all training rows
+    points: np.ndarray  # centred
     dots: np.ndarray  # of the points with each other
-    norms: np.ndarray  # of the rows
-    shares: sparse.csr_array | None
+    norms: np.ndarray  # of the rows, squared
+    shares: sparse.csr_array | None  # (rows, points)
 
 
-@dataclass(kw_only=True)
 class Svm(DotProducts):
-    C: float = 1.0
+    """A support vector machine for each pair of classes, with the margin Σ coefficient_i k(x, support_i) + intercept.
 
-    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        return self._fit(x, None, y, sample_weight)
+    With more than two classes the pairs vote, as in `SVC(break_ties=True)`.
+    """
+
+    def __init__(
+        self, *, C: float = 1.0, kernel: str = "rbf", gamma: float = 1.0, degree: int = 3, random_state: RandomState = 0
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.random_state = random_state
 
     def fit_oversampled(self, x: np.ndarray, y: np.ndarray) -> Self:
         """A blend's dot products are blends of the real rows', so only those are computed from the features."""
-        shares, labels = smote_shares(x, y, self.seed)
-        return self._fit(x, shares.astype(x.dtype), labels, None)
+        x, y = self._checked_examples(x, y)
+        shares, labels = smote_shares(x, self._number_classes(y), self._draw_seed())
+        self._learn(x, labels, weights=None, shares=shares.astype(x.dtype))
+        return self
 
-    def _class(self, x: np.ndarray, shares: sparse.csr_array | None, rows: np.ndarray) -> _Class:
-        real = rows[rows < len(x)]  # the real rows come first
+    def _learn(
+        self, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, shares: sparse.csr_array | None = None
+    ) -> None:
+        """With `shares`, the training rows are those of `shares @ x`, and `y` labels these."""
+        self._fit_kernel(x, shares)
+        self.pairs_ = np.array(list(combinations(range(len(self.classes_)), 2)))
+        coefficients, self.intercept_ = self._solve_pairs(x, y, weights, shares)
+        used = np.flatnonzero(coefficients.any(axis=1))
+        self.support_ = x[used] if shares is None else shares[used] @ x
+        self.support_ -= self.centre_
+        self.coefficients_ = coefficients[used]
+
+    def _solve_pairs(
+        self, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, shares: sparse.csr_array | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (training rows, pairs) coefficients, and each pair's intercept."""
+        classes = [self._class_rows(x, shares, np.flatnonzero(y == label)) for label in range(len(self.classes_))]
+        coefficients = np.zeros((len(y), len(self.pairs_)))
+        intercepts = np.zeros(len(self.pairs_))
+        largest_pair = np.sort(np.bincount(y))[-2:].sum()
+        memory = np.empty(largest_pair**2)  # all pairs share it, since fresh memory would cost more than filling it
+        for pair, (first, second) in enumerate(combinations(classes, 2)):
+            rows = np.concatenate([first.rows, second.rows])
+            matrix = memory[: len(rows) ** 2].reshape(len(rows), len(rows))
+            self._fill_matrix(matrix, first, second)
+            svc = SVC(C=self.C, kernel="precomputed", max_iter=_MOST_ITERATIONS)
+            svc.fit(matrix, y[rows], None if weights is None else weights[rows])
+            coefficients[rows[svc.support_], pair] = svc.dual_coef_[0]
+            intercepts[pair] = svc.intercept_[0]
+        return coefficients, intercepts
+
+    def _class_rows(self, x: np.ndarray, shares: sparse.csr_array | None, rows: np.ndarray) -> _ClassRows:
+        real = rows[rows < len(x)]  # SMOTE's rows come after the real ones
         points = x[real]
         points -= self.centre_
         dots = points @ points.T
         if shares is None or len(real) == len(rows):
-            return _Class(rows, points, dots, dots.diagonal().copy(), None)
-        own = shares[rows][:, real]
-        return _Class(rows, points, dots, own.multiply(own @ dots).sum(1), own)
+            return _ClassRows(rows, points, dots, norms=dots.diagonal().copy(), shares=None)
+        own_shares = shares[rows][:, real]
+        norms = own_shares.multiply(own_shares @ dots).sum(axis=1)
+        return _ClassRows(rows, points, dots, norms, own_shares)
 
-    def _fill(self, block: np.ndarray, dots: np.ndarray, left: _Class, top: _Class) -> None:
+    def _fill_matrix(self, matrix: np.ndarray, first: _ClassRows, second: _ClassRows) -> None:
+        """Write the kernel matrix of two classes, a quarter at a time."""
+        cut = len(first.rows)
+        across = first.points @ second.points.T
+        self._fill_quarter(matrix[:cut, :cut], first.dots, first, first)
+        self._fill_quarter(matrix[:cut, cut:], across, first, second)
+        self._fill_quarter(matrix[cut:, :cut], across.T, second, first)
+        self._fill_quarter(matrix[cut:, cut:], second.dots, second, second)
+
+    def _fill_quarter(self, quarter: np.ndarray, dots: np.ndarray, left: _ClassRows, top: _ClassRows) -> None:
         """Write the kernel between two classes' rows, given the dot products of their points."""
         if top.shares is not None:
-            dots = cv2.transpose(top.shares @ dots.T)
-        step = max(16, _STRIP // block.shape[1])
-        for at in range(0, len(block), step):
-            strip = slice(at, at + step)
-            values = dots[strip].copy() if left.shares is None else left.shares[strip] @ dots
-            block[strip] = self._kernel(values, left.norms[strip], top.norms)
+            dots = cv2.transpose(top.shares @ dots.T)  # a copy in row order, which the strips read quickly
+        strip_rows = max(_FEWEST_STRIP_ROWS, _STRIP_VALUES // quarter.shape[1])
+        for start in range(0, len(quarter), strip_rows):
+            strip = slice(start, start + strip_rows)
+            strip_dots = dots[strip].copy() if left.shares is None else left.shares[strip] @ dots
+            quarter[strip] = self._apply_kernel(strip_dots, left.norms[strip], top.norms)
 
-    def _fit(self, x: np.ndarray, shares: sparse.csr_array | None, y: np.ndarray, weight: np.ndarray | None) -> Self:
-        self._prepare(x, shares)
-        classes = [self._class(x, shares, np.flatnonzero(y == label)) for label in range(y.max() + 1)]
-        self.pairs_ = np.array(list(combinations(range(len(classes)), 2)))
-        coefficients, self.intercept_ = np.zeros((len(y), len(self.pairs_))), np.zeros(len(self.pairs_))
-        memory = np.empty(np.sort(np.bincount(y))[-2:].sum() ** 2)  # fresh memory would cost more than filling it
-        for i, (a, b) in enumerate(combinations(classes, 2)):
-            rows, cut, across = np.r_[a.rows, b.rows], len(a.rows), a.points @ b.points.T
-            gram = memory[: len(rows) ** 2].reshape(len(rows), -1)
-            self._fill(gram[:cut, :cut], a.dots, a, a)
-            self._fill(gram[:cut, cut:], across, a, b)
-            self._fill(gram[cut:, :cut], across.T, b, a)
-            self._fill(gram[cut:, cut:], b.dots, b, b)
-            svc = SVC(C=self.C, kernel="precomputed", max_iter=2_000_000)
-            svc.fit(gram, y[rows], None if weight is None else weight[rows])
-            coefficients[rows[svc.support_], i], self.intercept_[i] = svc.dual_coef_[0], svc.intercept_[0]
-        del classes, memory, gram
-        used = np.flatnonzero(coefficients.any(1))
-        self.support_, self.coefficients_ = x[used] if shares is None else shares[used] @ x, coefficients[used]
-        self.support_ -= self.centre_
-        return self
-
-    def _scores(self, dots: np.ndarray, row_norms: np.ndarray, support_norms: np.ndarray) -> np.ndarray:
-        margins = self._kernel(dots, row_norms, support_norms) @ self.coefficients_ + self.intercept_
+    def _scores_of_dots(self, dots: np.ndarray, row_norms: np.ndarray, support_norms: np.ndarray) -> np.ndarray:
+        margins = self._apply_kernel(dots, row_norms, support_norms) @ self.coefficients_ + self.intercept_
         if len(self.pairs_) == 1:
             return two_sided(margins[:, 0])
-        first, second = np.eye(self.pairs_.max() + 1)[self.pairs_.T]
-        confidence = margins @ (second - first)  # it breaks ties between votes, and never outweighs one
-        return (margins > 0) @ second + (margins <= 0) @ first + confidence / (3 * (abs(confidence) + 1))
+        one_hot = np.eye(self.pairs_.max() + 1)
+        first = one_hot[self.pairs_[:, 0]]  # (pairs, classes)
+        second = one_hot[self.pairs_[:, 1]]
+        votes = (margins > 0) @ second + (margins <= 0) @ first
+        confidence = margins @ (second - first)
+        tie_breaker = confidence / (3 * (abs(confidence) + 1))  # within ±1/3, so it never outweighs a vote
+        return votes + tie_breaker
