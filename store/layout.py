@@ -14,6 +14,7 @@ FEATURES = "features.duckdb"
 LOG = "lesionlab.log"
 MODELS = "models"
 IMPORTS = "imports"
+TABLES = "feature-tables"  # a folder in `imports`
 PLUGINS = "plugins"
 LOCKS = "locks"
 DEMO = "demo"  # the name of the demo set, of its folder in `imports`, and of the claim on drawing it

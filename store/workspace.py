@@ -12,9 +12,10 @@ from lesionlab.store.cells import CellStore
 from lesionlab.store.database import Database
 from lesionlab.store.datasets import DatasetStore
 from lesionlab.store.features import FeatureStore
-from lesionlab.store.layout import FEATURES, IMPORTS, LOCKS, MODELS, RESULTS
+from lesionlab.store.layout import FEATURES, IMPORTS, LOCKS, MODELS, RESULTS, TABLES
 from lesionlab.store.restoring import restore
 from lesionlab.store.studies import StudyStore
+from lesionlab.store.tables import TableStore
 
 __all__ = ["FEATURES", "RESULTS", "Workspace", "default_home", "restore"]
 
@@ -50,6 +51,7 @@ class Workspace:
         self.cells = CellStore(self.database, home / LOCKS, self.datasets)
         self.studies = StudyStore(self.database)
         self.features = FeatureStore(home / FEATURES)
+        self.tables = TableStore(self.imports / TABLES)
         leftovers.clear(home, self.database)
 
     def close(self) -> None:
