@@ -59,11 +59,12 @@ def _unpickled_pin(kind: str, name: str, revision: str, entry: Entry | None) -> 
 class Registry(Mapping[str, E], Generic[E]):
     """The entries that can be chosen now, by name: the built-ins, then what has been added."""
 
-    def __init__(self, kind: str, built_in: Mapping[str, E]) -> None:
+    def __init__(self, kind: str, built_in: Mapping[str, E], other_choices: str = "") -> None:
         self.kind = kind
+        self._other_choices = other_choices  # what else a message offers in place of an unknown name
         self.built_in = dict(built_in)
         self.revisions: dict[tuple[str, str], E] = {}  # all that this process has seen, for studies that still run
-        self.problems: dict[str, str] = {}  # why a name that a user may expect is missing
+        self.problems: list[str] = []  # why a name that a user may expect is missing
         self._added: dict[str, Mapping[str, E]] = {}
         self._current = dict(built_in)
         REGISTRIES[kind] = self
@@ -96,8 +97,8 @@ class Registry(Mapping[str, E], Generic[E]):
         if name in self:
             return self[name]
         choices = [choice for choice, entry in self.items() if getattr(entry, "listed", True)]
-        message = f"Unknown {self.kind} '{name}'. Choose from {', '.join(choices)}."
-        raise UserError(" ".join([message, *self.problems.values()]))
+        message = f"Unknown {self.kind} '{name}'. Choose from {', '.join(choices)}{self._other_choices}."
+        raise UserError(" ".join([message, *self.problems]))
 
     def _pinned(self, pin: Pin) -> E:
         if not is_known(pin):
@@ -108,7 +109,7 @@ class Registry(Mapping[str, E], Generic[E]):
         """Say why a pinned revision cannot be chosen now, or nothing if it can."""
         if pin.name not in self:
             missing = f"It needs the {self.kind} '{pin.name}', a plugin that is missing here."
-            return " ".join([missing, *self.problems.values()])
+            return " ".join([missing, *self.problems])
         if self[pin.name].revision != pin.revision:
             return f"It was made with another revision of the {self.kind} '{pin.name}', which has been edited since."
         return ""

@@ -3,10 +3,13 @@ import shutil
 from contextlib import closing
 
 import pytest
+from extending import write_plugin
 from hypothesis import HealthCheck, settings
 from support import SHARED, import_folder
 
+from lesionlab.core import plugins
 from lesionlab.core.datasets import demo
+from lesionlab.core.plugins.declarations import OF_THIS_PROGRAM
 from lesionlab.service.lab import Lab
 
 settings.register_profile(
@@ -19,6 +22,28 @@ settings.load_profile("seeded")
 def lab(tmp_path_factory):
     with closing(Lab(tmp_path_factory.mktemp("workspace"))) as opened:
         yield opened
+
+
+@pytest.fixture(autouse=True)
+def no_plugins_left(tmp_path_factory):
+    """The registries belong to the process, so a test's plugins must not reach the next one."""
+    yield
+    if plugins.statuses() or OF_THIS_PROGRAM:
+        OF_THIS_PROGRAM.clear()
+        plugins.refresh(tmp_path_factory.mktemp("no-plugins"))
+
+
+@pytest.fixture
+def install(lab):
+    """Write a plugin file into the shared workspace, and load it."""
+
+    def write(*texts, name="mine.py"):
+        file = write_plugin(lab.home, name, *texts)
+        lab.refresh_plugins()
+        return file
+
+    yield write
+    shutil.rmtree(lab.home / "plugins", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

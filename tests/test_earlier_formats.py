@@ -73,7 +73,7 @@ def test_only_the_cells_that_were_wrong_are_computed_again(old):
 def test_models_keep_their_probabilities(old, name):
     paths = sorted(old.datasets.get("other").images["path"])
     patient = {"age": "", "sex": "male", "site": ""}
-    answers = [models.classify((models.locate(old, name), path, None, patient)) for path in paths]
+    answers = [models.answer(models.load(old, name), path, None, patient) for path in paths]
     found = [answer["probabilities"]["melanoma"] for answer in answers]
     assert found == pytest.approx(RECORDED["probabilities"][name], abs=1e-5)
 

@@ -47,7 +47,6 @@ _BUILT_IN: dict[str, Descriptor] = {
     "pixels": pixels.PIXELS,
     "appearance": appearance.APPEARANCE,
 }
-DESCRIPTORS = Registry("descriptor", _BUILT_IN)
 
 
 class Union(NamedTuple):
@@ -65,6 +64,7 @@ UNIONS = {
         [("glcm", "gray.gray"), ("moments", None), ("shape", None)],
     ),
 }
+DESCRIPTORS = Registry("descriptor", _BUILT_IN, f", {', '.join(UNIONS)}, or join several with +")
 
 
 def choices() -> list[str]:
