@@ -1,24 +1,28 @@
+"""The Datasets page: a tab for each way to look at or work on the chosen dataset, and one to add another."""
+
 import streamlit as st
 
-from lesionlab.ui import shell
+from lesionlab.ui import own_tables, shell
 from lesionlab.ui.datasets import add, browse, checks, manage
 from lesionlab.ui.text import plain
 
-PARTS = {
+TABS_OF_A_DATASET = {
     "Overview": browse.overview,
     "Gallery": browse.browse,
     "Map": browse.feature_map,
     "Audit": checks.findings,
     "Masks": checks.mask_check,
     "New view": manage.new_view,
+    "Your own tables": own_tables.own_tables,
     "Manage": manage.upkeep,
 }
 
 st.title("Datasets")
-tab = shell.tabs([*PARTS, "Add a dataset"])
-if tab in PARTS:
+tab = shell.tabs([*TABS_OF_A_DATASET, "Add a dataset"])
+if tab in TABS_OF_A_DATASET:
     dataset = shell.dataset()
     st.subheader(plain(dataset.title), anchor=False)
-    PARTS[tab](dataset)
+    draw = TABS_OF_A_DATASET[tab]
+    draw(dataset)
 else:
     add.add()
