@@ -15,8 +15,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
-        if url.path == "/authorize":
-            self.server.nonce = query["nonce"]
+        self.server.queries[url.path] = query
+        if self.server.down:
+            self.send_error(503)
+        elif url.path == "/authorize":
             outcome = "code=1" if self.server.claims else "error=access_denied"
             self.redirect(f"{query['redirect_uri']}?{outcome}&state={query['state']}")
         elif url.path == "/logout":
@@ -24,7 +26,8 @@ class Handler(BaseHTTPRequestHandler):
         elif url.path == "/keys":
             self.answer({"keys": [self.server.key.as_dict(private=False)]})
         elif url.path == "/token":
-            self.answer({"access_token": "a", "token_type": "Bearer", "id_token": self.id_token()})
+            self.server.last_token = self.id_token()
+            self.answer({"access_token": "a", "token_type": "Bearer", "id_token": self.server.last_token})
         else:
             self.answer(self.metadata())
 
@@ -40,7 +43,7 @@ class Handler(BaseHTTPRequestHandler):
         }
         if self.server.signs_out:
             metadata["end_session_endpoint"] = f"{base}/logout"
-        return metadata
+        return metadata | self.server.more_metadata
 
     def id_token(self):
         from joserfc import jwt
@@ -51,9 +54,9 @@ class Handler(BaseHTTPRequestHandler):
             "aud": "lab",
             "iat": int(time()),
             "exp": int(time()) + 600,
-            "nonce": self.server.nonce,
+            "nonce": self.server.queries["/authorize"]["nonce"],
         }
-        return jwt.encode({"alg": "RS256", "kid": "k"}, claims | self.server.claims, self.server.key)
+        return jwt.encode({"alg": "RS256", "kid": "k"}, claims | self.server.claims, self.server.signing_key)
 
     def redirect(self, url):
         self.send_response(302)
@@ -67,14 +70,22 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(body).encode())
 
 
+def new_key():
+    from joserfc.jwk import RSAKey
+
+    return RSAKey.generate_key(2048, {"kid": "k"})
+
+
 @contextmanager
 def running():
     """Give a provider. Its `claims` are those of the next sign-in; with None it denies the sign-in."""
-    from joserfc.jwk import RSAKey
-
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as provider:
         provider.url = f"http://127.0.0.1:{provider.server_port}"
-        provider.key = RSAKey.generate_key(2048, {"kid": "k"})
+        provider.key = new_key()  # the one that it publishes
+        provider.signing_key = provider.key
+        provider.queries = {}  # the last one that each path has received
+        provider.more_metadata = {}
+        provider.down = False
         provider.claims = None
         provider.signs_out = False
         threading.Thread(target=provider.serve_forever, daemon=True).start()

@@ -6,6 +6,7 @@ import os
 import ssl
 import subprocess
 import sys
+import time
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ import httpx
 import oidc_provider
 import pytest
 from browsing import new_page, settle
+from itsdangerous import TimestampSigner, URLSafeTimedSerializer
 from playwright.sync_api import expect
 from support import ROOT, command, free_port, listening, server
 
@@ -39,6 +41,7 @@ UPGRADE = {
 PASSWORD = "correct hörse"
 WITH_PASSWORD = {"LESIONLAB_PASSWORD": PASSWORD}
 FROM_PROXY = {"Host": "lab.invalid", "X-Forwarded-Proto": "https"}
+COOKIE_SECRET = "s" * 40
 MEMBER = {"name": "Member 1", "email": "one@lab.invalid", "email_verified": True}
 
 
@@ -357,18 +360,22 @@ def test_the_sidebar_signs_out_of_the_password(password_url, page):
 # OIDC
 
 
-def write_secrets(folder, port, provider, **changes):
+def write_secrets(folder, port, provider, tables="", **changes):
     settings = {
         "allowed": ["Lab.invalid", "Guest@Clinic.invalid", "@kin.invalid"],
         "redirect_uri": f"https://127.0.0.1:{port}/oauth2callback",
-        "cookie_secret": "s" * 40,
+        "cookie_secret": COOKIE_SECRET,
         "client_id": "lab",
         "client_secret": "x",
         "server_metadata_url": f"{provider.url}/metadata",
     } | changes
     lines = [f"{name} = {json.dumps(value)}" for name, value in settings.items() if value is not None]
-    (folder / ".streamlit").mkdir()
-    (folder / ".streamlit" / "secrets.toml").write_text("\n".join(["[auth]", *lines]))
+    (folder / ".streamlit").mkdir(exist_ok=True)
+    (folder / ".streamlit" / "secrets.toml").write_text("\n".join(["[auth]", *lines, tables]))
+
+
+def identity_signed_with(secret):
+    return URLSafeTimedSerializer(secret, salt="lesionlab-identity").dumps(MEMBER | {"sign_in": "1"})
 
 
 @pytest.fixture(scope="module")
@@ -402,6 +409,8 @@ def visitor(oidc_url):
         ({"allowed": ["*.lab.invalid"]}, "neither an address nor a domain"),
         ({"allowed": [""]}, "neither an address nor a domain"),
         ({"client_id": None}, "client_id"),
+        ({"cookie_secret": ""}, "cookie_secret"),
+        ({"logout_params": "x"}, "must be a table"),
         ({"redirect_uri": "http://127.0.0.1/oauth2callback"}, "must start with https://"),
     ],
 )
@@ -412,6 +421,7 @@ def test_oidc_does_not_start_on_incomplete_settings(tmp_path, provider, changes,
 
 def test_oidc_guards_everything(oidc_url, provider, page):
     assert_closed(oidc_url, 303, {"Cookie": '_streamlit_user={"is_logged_in":true}'})
+    assert_closed(oidc_url, 303, {"Cookie": f"lesionlab-identity={identity_signed_with('another secret')}"})
     provider.claims = MEMBER
     page.goto(oidc_url)
     expect(page.get_by_label("Your name", exact=True)).to_have_value("Member 1")
@@ -459,7 +469,7 @@ def test_the_cookies_of_oidc_are_secure(provider, visitor):
     provider.claims = MEMBER
     visitor.get("/", follow_redirects=True)
     secure_by_name = {cookie.name: cookie.secure for cookie in visitor.cookies.jar}
-    assert "_streamlit_user" in secure_by_name
+    assert "lesionlab-identity" in secure_by_name
     assert all(secure_by_name.values())
 
 
@@ -476,6 +486,115 @@ def test_signing_out_of_oidc_ends_the_cookie(oidc_url, provider, visitor, monkey
     old_cookies = copy_of_cookies(visitor)
     assert "You are signed out" in visitor.get("/auth/logout", follow_redirects=True).text
     assert_closed(oidc_url, 303, old_cookies)
+
+
+def test_signing_out_tells_the_provider_whose_sign_in_ends(provider, visitor, monkeypatch):
+    monkeypatch.setattr(provider, "signs_out", True)
+    provider.claims = MEMBER
+    visitor.get("/", follow_redirects=True)
+    visitor.get("/auth/logout", follow_redirects=True)
+    assert provider.queries["/logout"]["client_id"] == "lab"
+    assert provider.queries["/logout"]["id_token_hint"] == provider.last_token
+
+
+def test_a_token_too_large_for_a_cookie_signs_in_and_out(oidc_url, provider, page, monkeypatch):
+    monkeypatch.setattr(provider, "signs_out", True)
+    provider.claims = MEMBER | {"groups": [os.urandom(16).hex() for _ in range(300)]}
+    provider.queries.clear()
+    page.goto(oidc_url)
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_text("You are signed out.")).to_be_visible()
+    assert set(provider.queries["/logout"]) == {"client_id", "post_logout_redirect_uri"}
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"nonce": "another"}, {"aud": "another"}, {"iss": "https://other.invalid"}, {"exp": 1}],
+    ids=str,
+)
+def test_a_token_that_is_not_meant_for_this_sign_in_is_refused(oidc_url, provider, visitor, fault):
+    provider.claims = MEMBER | fault
+    assert "did not finish" in visitor.get("/", follow_redirects=True).text
+    assert_closed(oidc_url, 303, copy_of_cookies(visitor))
+
+
+def test_a_token_signed_with_another_key_is_refused(provider, visitor, monkeypatch):
+    monkeypatch.setattr(provider, "signing_key", oidc_provider.new_key())
+    provider.claims = MEMBER
+    assert "did not finish" in visitor.get("/", follow_redirects=True).text
+
+
+def test_the_providers_answer_signs_in_only_the_browser_that_asked(oidc_url, provider, visitor):
+    provider.claims = MEMBER
+    at_provider = visitor.get("/auth/login").headers["location"]
+    callback = visitor.get(at_provider).headers["location"]
+    with client(oidc_url) as other:
+        assert "did not finish" in other.get(callback, follow_redirects=True).text
+    assert visitor.get(callback, follow_redirects=True).status_code == 200
+
+
+def test_a_provider_that_is_down_ends_on_a_page(provider, visitor, monkeypatch):
+    monkeypatch.setattr(provider, "down", True)
+    assert "did not finish" in visitor.get("/", follow_redirects=True).text
+
+
+def test_the_code_is_bound_to_its_sign_in_where_the_provider_can_do_that(provider, visitor, monkeypatch):
+    monkeypatch.setattr(provider, "more_metadata", {"code_challenge_methods_supported": ["S256"]})
+    provider.claims = MEMBER
+    assert visitor.get("/", follow_redirects=True).status_code == 200
+    assert provider.queries["/authorize"]["code_challenge_method"] == "S256"
+
+
+@pytest.mark.parametrize("issuing_tenant, status", [("first", 200), ("second", 401)])
+def test_a_provider_with_many_tenants_must_name_the_tokens_own(provider, visitor, monkeypatch, issuing_tenant, status):
+    monkeypatch.setattr(provider, "more_metadata", {"issuer": provider.url + "/{tenantid}"})
+    provider.claims = MEMBER | {"tid": "first", "iss": f"{provider.url}/{issuing_tenant}"}
+    assert visitor.get("/", follow_redirects=True).status_code == status
+
+
+def test_a_sign_in_lasts_30_days(oidc_url, monkeypatch):
+    def cookie_of_age(days):
+        monkeypatch.setattr(TimestampSigner, "get_timestamp", lambda signer: int(time.time()) - days * 24 * 3600)
+        return {"Cookie": f"lesionlab-identity={identity_signed_with(COOKIE_SECRET)}"}
+
+    assert_open(oidc_url, cookie_of_age(29))
+    assert_closed(oidc_url, 303, cookie_of_age(31))
+
+
+@pytest.mark.parametrize(
+    "changes, status",
+    [({}, 200), ({"allowed": ["kin.invalid"]}, 403), ({"cookie_secret": "t" * 40}, 303)],
+    ids=["unchanged", "taken off the list", "new secret"],
+)
+def test_another_start_judges_a_cookie_by_its_own_settings(tmp_path, provider, visitor, changes, status):
+    provider.claims = MEMBER
+    visitor.get("/", follow_redirects=True)
+    port = free_port()
+    write_secrets(tmp_path, port, provider, **changes)
+    with server(tmp_path, "--share", port=port, cwd=tmp_path) as url, client(url, copy_of_cookies(visitor)) as back:
+        assert back.get("/_stcore/health").status_code == status
+
+
+def test_streamlits_optional_settings_and_a_base_path_apply(tmp_path, provider, monkeypatch):
+    tables = """
+        client_kwargs = { prompt = "login" }
+        logout_params = { id_token_hint = "", logout_hint = "{email}", skipped = "{absent}", federated = true }
+    """
+    port = free_port()
+    write_secrets(tmp_path, port, provider, tables, redirect_uri="https://127.0.0.1:{port}/lab/oauth2callback")
+    monkeypatch.setattr(provider, "signs_out", True)
+    provider.claims = MEMBER
+    environment = {"STREAMLIT_SERVER_BASE_URL_PATH": "lab"}
+    with server(tmp_path, "--share", port=port, cwd=tmp_path, env=environment) as url, client(url) as visitor:
+        assert visitor.get("/lab", follow_redirects=True).status_code == 200
+        assert "You are signed out" in visitor.get("/lab/auth/logout", follow_redirects=True).text
+    assert provider.queries["/authorize"]["prompt"] == "login"
+    assert provider.queries["/logout"] == {
+        "client_id": "lab",
+        "post_logout_redirect_uri": f"{url}/lab/oauth2callback",
+        "logout_hint": "one@lab.invalid",
+        "federated": "true",
+    }
 
 
 def test_someone_who_is_refused_can_use_another_account(oidc_url, provider, page):

@@ -1,7 +1,9 @@
 """Who may reach the server. It stands before every route: pages, the websocket, uploads and media."""
 
 import ipaddress
+import json
 import os
+from http import HTTPStatus
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -19,6 +21,7 @@ from lesionlab.ui.signin import web
 from lesionlab.ui.signin.oidc import OidcSignIn
 from lesionlab.ui.signin.password import PasswordSignIn
 
+_PERSON_HEADER = "x-lesionlab-person"  # by which the gate tells the pages whom it has admitted
 _HTTPS_ONLY = """<p role="alert">This Lesion Lab takes no sign-in over plain HTTP. Open it with https://.</p>
 <p>If you did, its proxy must send the header <code>X-Forwarded-Proto: https</code>.</p>"""
 
@@ -26,8 +29,8 @@ _HTTPS_ONLY = """<p role="alert">This Lesion Lab takes no sign-in over plain HTT
 class SignIn(Protocol):
     """A way to sign in to a shared server."""
 
-    def admits(self, connection: HTTPConnection) -> bool:
-        """Whether this connection may use the dashboard."""
+    def admitted(self, connection: HTTPConnection) -> web.Person | None:
+        """Return who uses this connection, or None if it may not use the dashboard."""
 
     async def route(self, request: Request, dashboard: ASGIApp) -> ASGIApp:
         """Choose what answers a request: the dashboard, or a step of signing in or out."""
@@ -45,21 +48,30 @@ def behind_proxy() -> bool:
 
 def allowed_folders() -> list[Path] | None:
     """The folders that browser users may import from. None, on a private server only, allows all."""
-    folders = [
-        Path(text).expanduser().resolve() for text in os.environ.get("LESIONLAB_ALLOW", "").split(os.pathsep) if text
-    ]
-    return folders if folders or shared() else None
+    entries = os.environ.get("LESIONLAB_ALLOW", "").split(os.pathsep)
+    folders = [Path(entry).expanduser().resolve() for entry in entries if entry]
+    if not folders and not shared():
+        return None
+    return folders
+
+
+def person() -> web.Person:
+    """Who has opened the page that is running, on a shared server."""
+    fields = json.loads(st.context.headers.get(_PERSON_HEADER, "{}"))
+    return web.Person(**fields)
 
 
 def configured_sign_in() -> SignIn:
     """The sign-in that the host has set up. Raise a UserError if there is none, or if it is incomplete."""
     if password := os.environ.get("LESIONLAB_PASSWORD"):
         return PasswordSignIn(password)
-    if st.secrets.load_if_toml_exists() and "auth" in st.secrets:
-        return OidcSignIn(st.secrets["auth"])
-    raise UserError(
-        "Sharing needs sign-in. Set LESIONLAB_PASSWORD, or configure OIDC under [auth] in .streamlit/secrets.toml."
-    )
+    try:
+        settings = st.secrets["auth"]
+    except (KeyError, FileNotFoundError):
+        raise UserError(
+            "Sharing needs sign-in. Set LESIONLAB_PASSWORD, or configure OIDC under [auth] in .streamlit/secrets.toml."
+        ) from None
+    return OidcSignIn(settings)
 
 
 def guard(app: ASGIApp) -> ASGIApp:
@@ -108,7 +120,7 @@ class _PrivateGate:
             answer = WebSocketClose(WS_1008_POLICY_VIOLATION)
         else:
             text = "This Lesion Lab serves its own computer only. To share it: lesionlab serve --share"
-            answer = PlainTextResponse(text, 403, {"Cache-Control": "no-store"})
+            answer = PlainTextResponse(text, HTTPStatus.FORBIDDEN, web.NO_STORE)
         await answer(scope, receive, send)
 
 
@@ -132,29 +144,42 @@ class _SharedGate:
         if _is_encrypted(request):
             answer = await self._sign_in.route(request, self._app)
         else:
-            answer = web.page("Lesion Lab needs HTTPS", _HTTPS_ONLY, 403)
-        await answer(scope, receive, web.editing_headers(send, _make_cookies_secure))
+            answer = web.page("Lesion Lab needs HTTPS", _HTTPS_ONLY, HTTPStatus.FORBIDDEN)
+        await answer(scope, receive, _with_secure_cookies(send))
 
     async def _serve_websocket(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection = HTTPConnection(scope)
         close = WebSocketClose(WS_1008_POLICY_VIOLATION)
+        admitted = self._sign_in.admitted(connection)
+        if admitted is None or not _is_encrypted(connection):
+            await close(scope, receive, send)
+            return
 
         async def receive_while_admitted() -> Message:
             """A sign-out also ends the tabs that are already open."""
             message = await receive()
-            if message["type"] == "websocket.receive" and not self._sign_in.admits(connection):
+            if message["type"] == "websocket.receive" and self._sign_in.admitted(connection) is None:
                 await close(scope, receive, send)
                 return {"type": "websocket.disconnect", "code": close.code}
             return message
 
-        if _is_encrypted(connection) and self._sign_in.admits(connection):
-            await self._app(scope, receive_while_admitted, send)
-        else:
-            await close(scope, receive, send)
+        headers = MutableHeaders(scope=scope)
+        headers[_PERSON_HEADER] = json.dumps(admitted._asdict())  # in place of any that the browser has sent
+        await self._app(scope, receive_while_admitted, send)
+
+
+def _with_secure_cookies(send: Send) -> Send:
+    """Mark every cookie `Secure`. Behind a proxy, Streamlit does not know that its own travel over HTTPS."""
+
+    async def send_secured(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            _make_cookies_secure(MutableHeaders(scope=message))
+        await send(message)
+
+    return send_secured
 
 
 def _make_cookies_secure(headers: MutableHeaders) -> None:
-    """Streamlit leaves `Secure` off its identity cookie, which a browser would then send over plain HTTP too."""
     cookies = headers.getlist("set-cookie")
     del headers["set-cookie"]
     for cookie in cookies:

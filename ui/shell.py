@@ -11,7 +11,7 @@ from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.errors import UserError
 from lesionlab.core.percent import percent
 from lesionlab.service import datasets
-from lesionlab.ui import account, gate, jobs, notices
+from lesionlab.ui import account, jobs, notices
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
 
@@ -53,16 +53,7 @@ def sidebar() -> None:
             persist_state="session",
             format_func=lambda name: name + " (synthetic)" * (name == datasets.DEMO),
         )
-        if gate.shared():
-            st.text_input(
-                "Your name",
-                st.user.get("name", ""),
-                key="who",
-                persist_state="session",
-                max_chars=40,
-                help="Others see it in the queue.",
-            )
-        account.sign_out_button()
+        account.show()
         jobs.queue()
     pin(dataset=state.dataset)
 

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import secrets
 import time
+from http import HTTPStatus
 from urllib.parse import parse_qs, quote
 
 from starlette.requests import HTTPConnection, Request
@@ -14,7 +15,9 @@ from lesionlab.core.errors import UserError
 from lesionlab.ui.signin import web
 
 _COOKIE = "lesionlab"
-_LIFETIME_SECONDS = 7 * 24 * 3600
+_LIFETIME_SECONDS = 7 * web.DAY_SECONDS
+_SHORTEST_PASSWORD = 8
+_SECONDS_PER_WRONG_GUESS = 0.5
 _LARGEST_FORM_BYTES = 4096
 _FORM = """<form method="post">
 <label for="password">The lab's password</label>
@@ -28,22 +31,24 @@ class PasswordSignIn:
     """Gives each browser that knows the password a random token. Tokens live in memory, so a restart ends them."""
 
     def __init__(self, password: str) -> None:
-        if len(password) < 8:
-            raise UserError("LESIONLAB_PASSWORD needs at least 8 characters.")
+        if len(password) < _SHORTEST_PASSWORD:
+            raise UserError(f"LESIONLAB_PASSWORD needs at least {_SHORTEST_PASSWORD} characters.")
         self._password = password
         self._expiry_by_token: dict[str, float] = {}
         self._guessing = asyncio.Lock()
 
-    def admits(self, connection: HTTPConnection) -> bool:
-        """Whether the connection carries a token that has neither expired nor been signed out."""
+    def admitted(self, connection: HTTPConnection) -> web.Person | None:
+        """Return a nameless person if the connection's token has neither expired nor been signed out."""
         token = connection.cookies.get(_COOKIE, "")
-        return time.time() < self._expiry_by_token.get(token, 0)
+        if time.time() < self._expiry_by_token.get(token, 0):
+            return web.Person()
+        return None
 
     async def route(self, request: Request, dashboard: ASGIApp) -> ASGIApp:
         """Choose what answers a request: the dashboard, or a step of signing in or out."""
         if request.scope["path"] == web.url_path(web.SIGN_OUT):
             return self._sign_out(request)
-        if self.admits(request):
+        if self.admitted(request) is not None:
             return dashboard
         if _is_small_form(request):
             return await self._check_guess(request)
@@ -55,7 +60,7 @@ class PasswordSignIn:
         guess = fields.get("password", [""])[0]
         async with self._guessing:  # one guess at a time, and a wrong one holds the turn
             if not hmac.compare_digest(guess.encode(), self._password.encode()):
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(_SECONDS_PER_WRONG_GUESS)
                 return _form("That is not the password.")
         response = web.redirect(_wanted_page(request))
         response.set_cookie(_COOKIE, self._new_token(), _LIFETIME_SECONDS, secure=True, httponly=True, samesite="lax")
@@ -77,7 +82,7 @@ class PasswordSignIn:
 
 
 def _form(message: str = "") -> Response:
-    return web.page("Sign in to Lesion Lab", _FORM.format(message=message), 401)
+    return web.page("Sign in to Lesion Lab", _FORM.format(message=message), HTTPStatus.UNAUTHORIZED)
 
 
 def _is_small_form(request: Request) -> bool:

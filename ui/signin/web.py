@@ -1,17 +1,16 @@
 """What the ways to sign in have in common: their addresses, and the look of their pages."""
 
-from collections.abc import Callable
 from html import escape
+from http import HTTPStatus
+from typing import NamedTuple
 
 import streamlit as st
-from starlette.datastructures import MutableHeaders
 from starlette.responses import HTMLResponse, RedirectResponse
-from starlette.types import Message, Send
-from streamlit.url_util import make_url_path
 
-SIGN_OUT = "auth/logout"  # where `st.logout` sends the browser
+SIGN_OUT = "auth/logout"
+DAY_SECONDS = 24 * 3600
+NO_STORE = {"Cache-Control": "no-store"}
 
-_NO_STORE = {"Cache-Control": "no-store"}
 _STYLE = """
 :root { color-scheme: light dark; font: 1rem/1.5 system-ui }
 body { display: grid; place-items: center; min-height: 90vh }
@@ -23,13 +22,23 @@ button, a { display: block; padding: .6rem; border: 0; border-radius: .5rem; bac
 """
 
 
+class Person(NamedTuple):
+    """Someone who has signed in. A shared password tells neither a name nor an address."""
+
+    name: str = ""
+    email: str = ""
+
+
 def url_path(route: str = "") -> str:
-    """The path of a route on this server, under Streamlit's base path if it has one."""
-    return make_url_path(st.get_option("server.baseUrlPath"), route)
+    """Return the path of a route on this server, under Streamlit's base path if it has one."""
+    base = st.get_option("server.baseUrlPath").strip("/")
+    if base:
+        return f"/{base}/{route}"
+    return f"/{route}"
 
 
 def page(title: str, html: str, status: int) -> HTMLResponse:
-    """A small page that needs nothing else from the server."""
+    """Make a small page that needs nothing else from the server."""
     document = f"""<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width">
@@ -38,20 +47,9 @@ def page(title: str, html: str, status: int) -> HTMLResponse:
 <style>{_STYLE}</style>
 <main><h1>Lesion Lab</h1>{html}</main>
 </html>"""
-    return HTMLResponse(document, status, _NO_STORE)
+    return HTMLResponse(document, status, NO_STORE)
 
 
 def redirect(url: str) -> RedirectResponse:
     """Send the browser on to `url`, with a GET."""
-    return RedirectResponse(url, 303, _NO_STORE)
-
-
-def editing_headers(send: Send, edit: Callable[[MutableHeaders], None]) -> Send:
-    """Wrap `send` so that `edit` can change the headers of the response."""
-
-    async def send_edited(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            edit(MutableHeaders(scope=message))
-        await send(message)
-
-    return send_edited
+    return RedirectResponse(url, HTTPStatus.SEE_OTHER, NO_STORE)
