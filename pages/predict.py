@@ -1,23 +1,32 @@
+"""The Predict page: saved models classify new images, and say why."""
+
 import streamlit as st
 
 from lesionlab.service import datasets, models
 from lesionlab.ui import jobs, shell
-from lesionlab.ui.predict import answers, library
+from lesionlab.ui.predict import answers, batch, library
 from lesionlab.ui.server import lab
 
 state = st.session_state
 st.title("Predict")
 st.caption("This is a research tool. It does not give a diagnosis.")
 
-if trained := jobs.answer("training"):
-    state.models = trained.result
-    if trained.key == library.DEMO_JOB:
+if training := jobs.answer("training"):
+    state.models = training.result
+    if training.key == library.DEMO_JOB:
         shell.go(None, datasets.DEMO, source="Dataset")
-if not (names := models.names(lab())):
+
+names = models.names(lab())
+if not names:
     library.first_models()
     st.stop()
-if not state.get("models") or not set(state.models) <= set(names):
-    state.models = [name for name in state.get("models", []) if name in names] or names[:1]
+
+wanted = state.get("models", [])
+still_there = [name for name in wanted if name in names]
+if not still_there:
+    state.models = names[:1]
+elif still_there != wanted:
+    state.models = still_there
 chosen = st.multiselect(
     "Models",
     names,
@@ -26,11 +35,14 @@ chosen = st.multiselect(
     persist_state="session",
     help="Choose several to see them side by side.",
 )
-loaded = library.opened(chosen)
+opened = library.open_models(chosen)
 
-parts = {"One image": answers.one, "Many images": answers.many, "Models": library.show}
-tab = shell.tabs(list(parts))
-if loaded or tab == "Models":
-    parts[tab](loaded)
-else:
+tab = shell.tabs(["One image", "Many images", "Models"])
+if tab == "Models":
+    library.show(opened)
+elif not opened.usable:
     st.caption("Choose a model above.")
+elif tab == "One image":
+    answers.show(opened.usable)
+else:
+    batch.show(opened.usable)
