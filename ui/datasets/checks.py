@@ -1,70 +1,79 @@
-"""The audit, and the check of masks."""
+"""The checks of a dataset, and of its masks."""
 
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.imaging.prepare import Preparation
 from lesionlab.core.imaging.segment import METHODS
-from lesionlab.core.study.checks import check_dataset
+from lesionlab.core.study.checks import Finding, check_dataset
 from lesionlab.service import masks
 from lesionlab.ui import gallery, jobs, study_form
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
 
-_audit = lru_cache(4)(check_dataset)
+_MASKS_PER_PAGE = 12
+
+_findings_of = lru_cache(maxsize=4)(check_dataset)
 
 
 def findings(dataset: Dataset) -> None:
-    for title, fine, text, rows in _audit(dataset):
-        icon = ":green[:material/check_circle:]" if fine else ":orange[:material/warning:]"
+    """Show what could make this dataset's scores misleading, with the images concerned."""
+    for finding in _findings_of(dataset):
         with st.container(border=True):
-            st.markdown(f"{icon} **{title}.** {plain(text)}")
-            if len(rows) and st.toggle("Show them", key=f"finding {title}"):
-                images = dataset.images.iloc[rows]
-                gallery.show(
-                    dataset,
-                    rows,
-                    title,
-                    [f"{label} · group {group}" for label, group in zip(images["label"], images["group"])],
-                )
+            _show_finding(dataset, finding)
+
+
+def _show_finding(dataset: Dataset, finding: Finding) -> None:
+    icon = ":green[:material/check_circle:]" if finding.fine else ":orange[:material/warning:]"
+    st.markdown(f"{icon} **{finding.title}.** {plain(finding.text)}")
+    if len(finding.rows) > 0 and st.toggle("Show them", key=f"finding {finding.title}"):
+        images = dataset.images.iloc[finding.rows]
+        captions = [f"{label} · group {group}" for label, group in zip(images["label"], images["group"])]
+        gallery.show(dataset, finding.rows, finding.title, captions)
 
 
 def mask_check(dataset: Dataset) -> None:
+    """Show the masks that a method finds. Once all have been checked, show the worst of them."""
+    titles = study_form.options_of("masks")
     method = st.segmented_control(
-        "Masks", list(METHODS), default="auto", required=True, format_func=study_form.options_of("masks").__getitem__
+        "Masks", list(METHODS), default="auto", required=True, format_func=lambda name: titles[name]
     )
     st.caption(METHODS[method])
     preparation = Preparation(size=dataset.working_size, square=False, masks=method)  # type: ignore[arg-type]
     key = masks.key_of(dataset, preparation)
     jobs.watch(key)
-    if (checked := masks.stored(lab(), key)) is None:
-        if st.button("Check every mask", type="primary", disabled=bool(lab().running(key))):
-            jobs.start(
-                key, f"Check the masks of {dataset.title}", lambda job: masks.check(lab(), job, dataset, preparation)
-            )
-            st.rerun()
-        gallery.show(dataset, np.arange(len(dataset.y)), "masks", per_page=12, preparation=preparation)
+
+    checked = masks.stored(lab(), key)
+    if checked is not None:
+        _show_worst_masks(dataset, preparation, checked)
         return
-    doubtful, scored = checked[checked["doubt"] != ""], checked["dice"].dropna().sort_values()
+    if st.button("Check every mask", type="primary", disabled=bool(lab().running(key))):
+        title = f"Check the masks of {dataset.title}"
+        jobs.start(key, title, lambda job: masks.check(lab(), job, dataset, preparation))
+        st.rerun()
+    gallery.show(dataset, np.arange(len(dataset.y)), "masks", per_page=_MASKS_PER_PAGE, preparation=preparation)
+
+
+def _show_worst_masks(dataset: Dataset, preparation: Preparation, checked: pd.DataFrame) -> None:
+    doubts = checked.loc[checked["doubt"] != "", "doubt"]
+    dice = checked["dice"].dropna().sort_values()  # only images that came with a mask have one
     with st.container(horizontal=True):
-        st.metric(
-            "Doubtful masks",
-            f"{len(doubtful):,} of {len(checked):,}",
-            border=True,
-            help="Empty, tiny, huge, running off the image or barely unlike the skin.",
-        )
-        if len(scored):
-            st.metric(
-                "Mean Dice",
-                f"{scored.mean():.3f}",
-                border=True,
-                help=f"Overlap with the dataset's {len(scored):,} own masks. 1 is perfect.",
-            )
-    views = ["Doubtful"] + ["Worst Dice"] * bool(len(scored))
-    view = st.segmented_control("Show", views, default=views[-1], required=True)
+        about = "Empty, tiny, huge, running off the image or barely unlike the skin."
+        st.metric("Doubtful masks", f"{len(doubts):,} of {len(checked):,}", border=True, help=about)
+        if not dice.empty:
+            about = f"Overlap with the dataset's {len(dice):,} own masks. 1 is perfect."
+            st.metric("Mean Dice", f"{dice.mean():.3f}", border=True, help=about)
+
+    choices = ["Doubtful"]
+    if not dice.empty:
+        choices.append("Worst Dice")
+    choice = st.segmented_control("Show", choices, default=choices[-1], required=True)
     st.caption("Cyan is the chosen mask, and yellow the dataset's own.")
-    captions = doubtful["doubt"] if view == "Doubtful" else scored.map("Dice {:.2f}".format)
-    gallery.show(dataset, captions.index, f"masks {view}", captions.tolist(), 12, preparation)
+    captions = doubts if choice == "Doubtful" else dice.map("Dice {:.2f}".format)
+    gallery.show(
+        dataset, captions.index, f"masks {choice}", captions.tolist(), per_page=_MASKS_PER_PAGE, preparation=preparation
+    )
