@@ -11,19 +11,33 @@ from support import import_folder, put, run, server, study, trained, until
 from lesionlab.core.datasets.external import suggest_external
 from lesionlab.service import datasets, models
 
+# A table is drawn on a canvas, so its ticks are found by their pixels.
+TICK_X = 16
+FIRST_TICK_Y = 52
+ROW_HEIGHT = 35
+
 
 @pytest.fixture(scope="module")
 def link(lab):
+    """Give a function that makes the address of a page for a dataset, on a server of `lab`'s workspace."""
     with server(lab.home) as url:
-        yield lambda page, dataset, **params: f"{url}/{page}?" + urlencode({"dataset": dataset.record.name} | params)
+
+        def address(page, dataset, **params):
+            query = urlencode({"dataset": dataset.record.name} | params)
+            return f"{url}/{page}?{query}"
+
+        yield address
 
 
-def small(lab, folder):
-    return import_folder(lab, put(folder, *(f"{label}/{i}.png" for label in "ab" for i in range(5))))
+def small_dataset(lab, folder):
+    """Import five images of each of the classes a and b."""
+    names = [f"{label}/{number}.png" for label in "ab" for number in range(5)]
+    return import_folder(lab, put(folder, *names))
 
 
 def test_remove_on_a_stale_page_removes_no_other_dataset(lab, link, page, tmp_path):
-    kept, shown = small(lab, tmp_path / "kept"), small(lab, tmp_path / "shown")
+    kept = small_dataset(lab, tmp_path / "kept")
+    shown = small_dataset(lab, tmp_path / "shown")
     visit(page, link("datasets", shown, tab="Manage"))
     press(page, "Remove")
     datasets.remove(lab, shown.record)
@@ -34,7 +48,7 @@ def test_remove_on_a_stale_page_removes_no_other_dataset(lab, link, page, tmp_pa
 
 
 def test_a_moved_folder_is_pointed_to_in_manage(lab, link, page, tmp_path):
-    dataset = small(lab, tmp_path / "here")
+    dataset = small_dataset(lab, tmp_path / "here")
     (tmp_path / "here").rename(tmp_path / "there")
     visit(page, link("datasets", dataset, tab="Manage"))
     press(page, "Change the source")
@@ -44,10 +58,10 @@ def test_a_moved_folder_is_pointed_to_in_manage(lab, link, page, tmp_path):
 
 
 def test_an_import_offers_a_free_name_and_survives_a_column_called_none(lab, link, page, tmp_path):
-    taken = small(lab, tmp_path / "first")
-    folder = put(tmp_path / taken.record.name, *(f"{i}.png" for i in range(6)))
-    rows = "".join(f"{i}.png,{'None' if i % 2 else 'x'},{'ab'[i < 2]}\n" for i in range(6))
-    (folder / "t.csv").write_text(f"image,label,None\n{rows}")
+    taken = small_dataset(lab, tmp_path / "first")
+    folder = put(tmp_path / taken.record.name, *(f"{number}.png" for number in range(6)))
+    rows = ["image,label,None", "0.png,x,b", "1.png,None,b", "2.png,x,a", "3.png,None,a", "4.png,x,a", "5.png,None,a"]
+    (folder / "t.csv").write_text("\n".join(rows))
     visit(page, link("datasets", taken, tab="Add a dataset"))
     page.get_by_label("Folder, zip").fill(str(folder))
     press(page, "Look inside")
@@ -86,15 +100,14 @@ def test_a_cancelled_batch_starts_again(lab, dataset, lesions, link, page):
     trained(lab, dataset, "For a batch", "lab", "mbc", "logistic", size=900)
     visit(page, link("predict", dataset, tab="Many images"))
     page.locator("input[type=file]").set_input_files(sorted(lesions.glob("*.jpg"))[:40])
-    page.get_by_role("button", name="Cancel", exact=False).and_(
-        page.locator('[data-testid^="stBaseButton-sec"]')
-    ).click()
+    secondary_buttons = page.locator('[data-testid^="stBaseButton-sec"]')  # each upload has a Cancel button too
+    page.get_by_role("button", name="Cancel").and_(secondary_buttons).click()
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_role("button", name="Download the table")).to_be_visible()
 
 
 def test_experiment_survives_a_bad_file_and_a_page_switch(lab, dataset, link, page, tmp_path):
-    other = small(lab, tmp_path)
+    other = small_dataset(lab, tmp_path)
     visit(page, link("experiment", dataset))
     page.get_by_text("External validation").click()
     settle(page)
@@ -112,12 +125,12 @@ def test_experiment_survives_a_bad_file_and_a_page_switch(lab, dataset, link, pa
 
 
 def test_two_searches_at_once_give_two_results(lab, link, browser, tmp_path):
-    dataset = small(lab, tmp_path)
+    dataset = small_dataset(lab, tmp_path)
     pages = [new_page(browser) for _ in range(2)]
-    for page, more_trials in zip(pages, (0, 1)):
+    for page, keys in zip(pages, (["Home"], ["Home", "ArrowRight"])):
         visit(page, link("experiment", dataset))
         press(page, "Find the best recipe")
-        for key in ["Home", *["ArrowRight"] * more_trials]:
+        for key in keys:
             page.get_by_role("slider").press(key)
             settle(page)
     for page in pages:
@@ -130,10 +143,10 @@ def test_two_searches_at_once_give_two_results(lab, link, browser, tmp_path):
 def test_a_tick_follows_its_cell_through_a_filter(lab, dataset, link, page):
     cells = run(lab, dataset, study(["gray", "hsv", "lab"], size=56)).sort_values("balanced_accuracy", ascending=False)
     visit(page, link("results", dataset, study=cells["study"].iloc[0]))
-    box = page.get_by_test_id("stDataFrame").bounding_box()
 
     def click_row(row):
-        page.mouse.click(box["x"] + 16, box["y"] + 52 + 35 * row)
+        table = page.get_by_test_id("stDataFrame").bounding_box()
+        page.mouse.click(table["x"] + TICK_X, table["y"] + FIRST_TICK_Y + ROW_HEIGHT * row)
         settle(page)
 
     click_row(1)
@@ -144,7 +157,6 @@ def test_a_tick_follows_its_cell_through_a_filter(lab, dataset, link, page):
         page.keyboard.press("Escape")
     page.mouse.click(600, 20)  # outside the filters, which closes them
     settle(page)
-    box = page.get_by_test_id("stDataFrame").bounding_box()
     click_row(1)  # a tick left at this row would be taken off by the click
     expect(page.get_by_text(cells["title"].iloc[2], exact=True).last).to_be_visible()
     until(lambda: cells["key"].iloc[2] in page.url)
@@ -162,7 +174,7 @@ def test_a_link_to_a_trashed_study_shows_no_other(lab, dataset, link, page):
 
 
 def test_run_again_takes_the_corrected_labels(lab, link, page, tmp_path):
-    dataset = small(lab, tmp_path)
+    dataset = small_dataset(lab, tmp_path)
     [key] = run(lab, dataset, study())["study"]
     datasets.correct(lab, dataset, "a/0.png", excluded=True)
     visit(page, link("results", dataset, study=key))
@@ -174,7 +186,8 @@ def test_run_again_takes_the_corrected_labels(lab, link, page, tmp_path):
 
 
 def test_an_external_board_crowns_nothing(lab, link, page, tmp_path):
-    ours, theirs = small(lab, tmp_path / "ours"), small(lab, tmp_path / "theirs")
+    ours = small_dataset(lab, tmp_path / "ours")
+    theirs = small_dataset(lab, tmp_path / "theirs")
     cells = run(lab, ours, study(["gray", "hsv"]), suggest_external(ours, theirs)).query("external")
     visit(page, link("results", ours, folds=cells["plan"].iloc[0]))
     expect(page.get_by_text("An external test picks no winner")).to_be_visible()

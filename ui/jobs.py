@@ -1,4 +1,11 @@
-"""Starting background jobs from a page, and showing their progress."""
+"""Starting background jobs from a page, and showing their progress.
+
+A job belongs to the server, and outlives the page that started it. There are three ways to use one:
+
+- `start` it, and `watch` it from any browser tab;
+- `ask` for it, and act once on its `answer`, in this browser tab alone;
+- have it run unasked because the page needs it, with `result`, `supply` or `require`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,24 +18,42 @@ from lesionlab.ui import gate, notices
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
 
-POLL = 0.3
-_AT_ONCE = 0.15  # seconds to wait, so that what is cached shows with no flash of a progress bar
+Work = Callable[[Job], Any]
+
+POLL = 0.3  # seconds between two looks at a running job
+_QUEUE_POLL_SECONDS = 2
+_SECONDS_BEFORE_A_BAR = 0.15  # so that what is cached shows with no flash of a progress bar
 
 
 def who() -> str:
-    return st.session_state.get("who") or ("someone" if gate.shared() else "you")
+    """Name the user of this browser tab, for the queue."""
+    if name := st.session_state.get("who"):
+        return name
+    return "someone" if gate.shared() else "you"
 
 
-def start(key: str, title: str, work: Callable[[Job], Any]) -> Job:
+def running() -> list[Job]:
+    """List the jobs that this server is working on."""
+    known = list(lab().jobs.values())  # a copy, as other tabs add to them
+    return [job for job in known if job.state == "running"]
+
+
+def start(key: str, title: str, work: Work) -> Job:
+    """Start a job, or join the running one with this key."""
     job = lab().start(key, title, who(), work)
-    job.wait(_AT_ONCE)
+    job.wait(_SECONDS_BEFORE_A_BAR)
     return job
 
 
 def bar(job: Job) -> None:
+    """Show how far a job is now, and a button that cancels it."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(job.fraction, plain(job.status))
         st.button("Cancel", icon=":material/stop:", key=f"cancel {job.key}", on_click=job.cancel)
+
+
+def _draw_nothing() -> None:
+    pass
 
 
 @st.fragment(run_every=POLL)
@@ -39,43 +64,51 @@ def _poll(job: Job, so_far: Callable[[], None]) -> None:
     so_far()
 
 
-def _follow(job: Job | None, so_far: Callable[[], None] = lambda: None) -> Job | None:
+def _follow(job: Job | None, so_far: Callable[[], None] = _draw_nothing) -> Job | None:
     if job and job.state == "running":
         _poll(job, so_far)
         return None
     if job and job.error:
         st.error(plain(job.error), icon=":material/error:")
     so_far()
-    return job if job and job.state == "done" else None
+    if job and job.state == "done":
+        return job
+    return None
 
 
-def watch(key: str, so_far: Callable[[], None] = lambda: None) -> Job | None:
+def watch(key: str, so_far: Callable[[], None] = _draw_nothing) -> Job | None:
     """Show a job's progress or its error, and below it what `so_far` draws, kept up to date. Return a done job."""
     return _follow(lab().jobs.get(key), so_far)
 
 
-def ask(slot: str, key: str, title: str, work: Callable[[Job], Any]) -> Job:
+def _state_key(slot: str) -> str:
+    return f"job {slot}"
+
+
+def ask(slot: str, key: str, title: str, work: Work) -> Job:
     """Start or join a job whose end this browser tab acts on. `key` must hold all that shapes the result."""
-    job = st.session_state[f"job {slot}"] = lab().start(key, title, who(), work)
-    job.wait(_AT_ONCE)
+    job = lab().start(key, title, who(), work)
+    st.session_state[_state_key(slot)] = job
+    job.wait(_SECONDS_BEFORE_A_BAR)
     return job
 
 
 def awaited(slot: str) -> bool:
     """Tell whether the job that this tab has asked for still runs."""
-    job = st.session_state.get(f"job {slot}")
-    return bool(job and job.state == "running")
+    job = st.session_state.get(_state_key(slot))
+    return job is not None and job.state == "running"
 
 
 def answer(slot: str) -> Job | None:
     """Like `watch`, for the job that this tab has asked for. It shows a job's end once."""
     if awaited(slot):
-        _poll(st.session_state[f"job {slot}"], lambda: None)
+        _poll(st.session_state[_state_key(slot)], _draw_nothing)
         return None
-    return _follow(st.session_state.pop(f"job {slot}", None))
+    ended = st.session_state.pop(_state_key(slot), None)
+    return _follow(ended)
 
 
-def result(key: str, title: str, work: Callable[[Job], Any]) -> Job | None:
+def result(key: str, title: str, work: Work) -> Job | None:
     """Run a job unasked, and `watch` it. One that has failed or was cancelled can be tried again."""
     job = lab().jobs.get(key) or start(key, title, work)
     done = _follow(job)
@@ -85,29 +118,28 @@ def result(key: str, title: str, work: Callable[[Job], Any]) -> Job | None:
     return done
 
 
-def supply(key: str, title: str, work: Callable[[Job], Any]) -> bool:
+def supply(key: str, title: str, work: Work) -> bool:
     """Like `result`, for a job that stores something which is missing. Tell whether it is there now."""
-    if (earlier := lab().jobs.get(key)) and earlier.state == "done":
+    earlier = lab().jobs.get(key)
+    if earlier and earlier.state == "done":
         lab().jobs.pop(key, None)  # what it stored has been dropped since
     return result(key, title, work) is not None
 
 
-def require(key: str, title: str, work: Callable[[Job], Any]) -> None:
+def require(key: str, title: str, work: Work) -> None:
     """`supply` what the rest of the page needs, and end the page until it is there."""
     if not supply(key, title, work):
         st.stop()
 
 
-@st.fragment(run_every=2)
+@st.fragment(run_every=_QUEUE_POLL_SECONDS)
 def queue() -> None:
     """List who runs what, in this server and from the command line."""
-    running = [job for job in list(lab().jobs.values()) if job.state == "running"]
-    rows = [(job.title, job.who, job.fraction) for job in running] + [
-        (f"{row.name} on {row.request.dataset}", row.who, row.ended / row.cells)
-        for row in library.rows(lab())
-        if row.state == "running" and row.id not in lab().jobs
-    ]
-    if rows:
+    here = running()
+    elsewhere = [study for study in library.rows(lab()) if study.state == "running" and study.id not in lab().jobs]
+    if here or elsewhere:
         st.caption("Running now")
-    for title, owner, fraction in rows:
-        st.progress(fraction, plain(f"{title} · {owner}"))
+    for job in here:
+        st.progress(job.fraction, plain(f"{job.title} · {job.who}"))
+    for study in elsewhere:
+        st.progress(study.ended / study.cells, plain(f"{study.name} on {study.request.dataset} · {study.who}"))

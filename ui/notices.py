@@ -16,8 +16,9 @@ def leave(text: str) -> None:
 
 def show() -> None:
     """Show the messages that were left, once."""
-    with st.container():
-        for text in dict.fromkeys(st.session_state.pop("notices", [])):
+    left = st.session_state.pop("notices", [])
+    with st.container():  # also when it is empty, so that the elements below it keep their places
+        for text in dict.fromkeys(left):
             st.warning(plain(text), icon=":material/info:")
 
 

@@ -1,4 +1,7 @@
-"""What lives as long as the server: the lab, its warm-up, and the handling of errors in pages."""
+"""What lives as long as the server: the lab, its warm-up, and the handling of errors in pages.
+
+The engine is imported late, so that the server listens before it is loaded.
+"""
 
 import logging
 import os
@@ -17,12 +20,16 @@ from lesionlab.ui.text import plain
 if TYPE_CHECKING:
     from lesionlab.service.lab import Lab
 
-_labs: list["Lab"] = []
+_SECONDS_FOR_FIRST_PAGE = 3
+_SLOW_TO_IMPORT = ("ui.study_form", "ui.results.leaderboard", "ui.results.detail", "ui.predict.answers")
+
+_labs: list["Lab"] = []  # empty until the lab is opened
 _opening = threading.Lock()
-first_page = threading.Event()
+first_page = threading.Event()  # set once a page has been drawn
 
 
 def lab() -> "Lab":
+    """Return the one lab that all browser tabs share. The first call opens it."""
     with _opening:
         if not _labs:
             from lesionlab.service.lab import Lab
@@ -32,7 +39,8 @@ def lab() -> "Lab":
 
 
 def close() -> None:
-    while _labs:
+    """Stop the lab's jobs and workers, if it has been opened."""
+    if _labs:
         _labs.pop().close()
 
 
@@ -44,9 +52,9 @@ def _warm_up() -> None:
         from lesionlab.service import studies
 
         studies.resume_interrupted(lab())
-        first_page.wait(3)  # starting the workers sooner would take the cores from it
+        first_page.wait(_SECONDS_FOR_FIRST_PAGE)  # starting the workers sooner would take the cores from it
         lab().workers.warm(warmup.steps)
-        for module in ("ui.study_form", "ui.results.leaderboard", "ui.results.detail", "ui.predict.answers"):
+        for module in _SLOW_TO_IMPORT:
             import_module(f"lesionlab.{module}")
         Turns().warm_up(warmup.steps, place=2)
     except Exception as error:
@@ -55,11 +63,13 @@ def _warm_up() -> None:
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
+    """Warm up in the background when the server starts, and close the lab when it stops."""
     threading.Thread(target=_warm_up, daemon=True, name="warm-up").start()
     yield
     close()
 
 
 def show_error(error: Exception) -> bool:
+    """Show an error that no page has caught. True tells Streamlit to show no traceback of its own."""
     st.error(plain(explain(error)), icon=":material/error:")
     return True

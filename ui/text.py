@@ -1,7 +1,13 @@
-"""Keeping users' text as text."""
+"""Text between users and pages: what they wrote stays text, and what they paste is read leniently."""
 
 import re
 from pathlib import Path
+
+MEGABYTE = 2**20
+GIGABYTE = 2**30
+
+_MARKDOWN_SIGN = re.compile(r"[\\`*_{}\[\]<>()#+\-!|~$&=:.@]")
+_START_OF_CODE_OR_LINK = re.compile(r"(\\[:@]|www)(?=\S)")
 
 
 def plain(text: object) -> str:
@@ -9,15 +15,20 @@ def plain(text: object) -> str:
 
     Emoji codes, icons and bare links are found after escapes are read, so an invisible joiner breaks those up.
     """
-    escaped = re.sub(r"([\\`*_{}\[\]<>()#+\-!|~$&=:.@])", r"\\\1", str(text))
-    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+    escaped = _MARKDOWN_SIGN.sub(r"\\\g<0>", str(text))
+    return _START_OF_CODE_OR_LINK.sub("\\g<0>\N{WORD JOINER}", escaped)
 
 
 def typed_path(text: str) -> str | None:
     """Read a path as people paste it, with spaces or quotes around it. A blank is no path."""
     bare = text.strip().strip("\"'")
-    return str(Path(bare).expanduser().resolve()) if bare else None
+    if not bare:
+        return None
+    return str(Path(bare).expanduser().resolve())
 
 
-def size(count: float) -> str:
-    return f"{count / 2**30:.1f} GB" if count >= 2**30 else f"{count / 2**20:.1f} MB"
+def size(byte_count: float) -> str:
+    """Word a number of bytes in MB or GB."""
+    if byte_count >= GIGABYTE:
+        return f"{byte_count / GIGABYTE:.1f} GB"
+    return f"{byte_count / MEGABYTE:.1f} MB"

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The command `serve`, which starts the dashboard for this computer or for a lab."""
 
 import logging
 import os
