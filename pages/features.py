@@ -5,6 +5,7 @@ import streamlit as st
 from lesionlab.core.errors import UserError
 from lesionlab.service import importance, results, versions
 from lesionlab.ui.features import best, choice, summaries
+from lesionlab.ui.results import recipes
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
 
@@ -22,6 +23,7 @@ except UserError as error:
     summaries.number_and_stability(selection)
     st.stop()
 
+recipes.note(cell["recipe"])
 best.show(dataset, cell["key"], table, values, splits=len(selection["ranks"]))
 summaries.by_kind(cell["key"], table)
 summaries.number_and_stability(selection)

@@ -1,9 +1,11 @@
+"""The Results page: a dataset's cells, ranked, compared and exported."""
+
 import streamlit as st
 
 from lesionlab.ui import shell
-from lesionlab.ui.results import charts, compare, detail, export, leaderboard, leakage, library, scope, what_if
+from lesionlab.ui.results import charts, compare, controls, detail, export, leaderboard, leakage, library, what_if
 
-PARTS = {
+TABS_OF_DONE_CELLS = {
     "Charts": charts.show,
     "Cell": detail.show,
     "What if": what_if.show,
@@ -13,15 +15,17 @@ PARTS = {
 }
 
 st.title("Results")
-view = scope.choose()
-tab = shell.tabs(["Leaderboard", *PARTS, "Studies"])
+scope = controls.choose()
+tab = shell.tabs(["Leaderboard", *TABS_OF_DONE_CELLS, "Studies"])
 if tab == "Studies":
-    library.show(view)
-elif not view.active:
+    library.show(scope)
+elif not scope.active:
     shell.next_step("No study has run on this dataset yet.", "experiment", "Set up an experiment")
 elif tab == "Leaderboard":
-    leaderboard.show(view)
-elif (board := view.board()) and len(board.done):
-    PARTS[tab](board)
+    leaderboard.show(scope)
 else:
-    st.info("No cell is done yet. The leaderboard shows how the study is going.", icon=":material/hourglass_top:")
+    board = scope.board()
+    if board and not board.done.empty:
+        TABS_OF_DONE_CELLS[tab](board)
+    else:
+        st.info("No cell is done yet. The leaderboard shows how the study is going.", icon=":material/hourglass_top:")

@@ -2,12 +2,15 @@
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=90_000)
+TIMEOUT = 90_000  # milliseconds
+expect.set_options(timeout=TIMEOUT)
 
 
 def new_page(browser, **options):
-    page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options).new_page()
-    page.set_default_timeout(90_000)
+    """Open a page with a session of its own, as another user has."""
+    options.setdefault("viewport", {"width": 1366, "height": 900})
+    page = browser.new_context(**options).new_page()
+    page.set_default_timeout(TIMEOUT)
     return page
 
 
@@ -22,15 +25,18 @@ def settle(page):
 
 
 def errors(page):
+    """List the texts of the errors on the page."""
     return page.locator('[data-testid="stAlertContentError"], [data-testid="stException"]').all_inner_texts()
 
 
 def press(page, name, role="button"):
+    """Click the first control whose name holds this text."""
     page.get_by_role(role, name=name).first.click()
     settle(page)
 
 
 def choose(page, label, option):
+    """Choose from a select box. The option is typed, as a long list draws only its first rows."""
     page.get_by_role("combobox", name=label).first.click()
     page.keyboard.press("Control+a")
     page.keyboard.type(option)
@@ -43,19 +49,23 @@ def click_point(page, number, chart=0):
     point = page.locator(".js-plotly-plot").nth(chart).locator(".scatterlayer .point").nth(number)
     point.scroll_into_view_if_needed()
     box = point.bounding_box()
-    page.mouse.move(x := box["x"] + box["width"] / 2, y := box["y"] + box["height"] / 2, steps=3)
-    page.wait_for_timeout(200)
+    x = box["x"] + box["width"] / 2
+    y = box["y"] + box["height"] / 2
+    page.mouse.move(x, y, steps=3)
+    page.wait_for_timeout(200)  # Plotly clicks the point that it has found under the pointer
     page.mouse.click(x, y)
     settle(page)
 
 
 def download(page, name, number=0):
+    """Return the file behind one of the download buttons with this name."""
     with page.expect_download() as started:
         page.get_by_role("button", name=name).nth(number).click()
     return started.value.path().read_bytes()
 
 
 def visit(page, address):
+    """Open an address, which must show no error."""
     page.goto(address)
     settle(page)
     assert not errors(page)

@@ -10,5 +10,6 @@ def run_page(dataset, page, state=(), **params):
     for key, value in {"dataset": dataset, **dict(state)}.items():
         app.session_state[key] = value
     app.query_params.update(params)
-    assert not app.run().exception
+    app.run()
+    assert not app.exception
     return app

@@ -22,6 +22,17 @@ def url(tmp_path_factory):
         yield address
 
 
+def run_the_demo(page, url):
+    visit(page, url)
+    page.get_by_role("button", name="Run the demo").click()
+    expect(page.get_by_text("As the best of 15")).to_be_visible()
+    settle(page)
+
+
+def shown_scores(page):
+    return page.get_by_test_id("stMetricValue").all_inner_texts()
+
+
 @pytest.mark.parametrize("name", ["results", "datasets", "experiment", "features", "predict", "workspace"])
 def test_a_direct_link_opens_each_page(page, url, name):
     visit(page, f"{url}/{name}")
@@ -50,10 +61,7 @@ def test_the_live_demo(page, url, browser):
     second = new_page(browser)
     visit(second, page.url)
     expect(second.get_by_role("heading", name="True melanoma, predicted nevus")).to_be_visible()
-    assert (
-        second.get_by_test_id("stMetricValue").all_inner_texts()
-        == page.get_by_test_id("stMetricValue").all_inner_texts()
-    )
+    assert shown_scores(second) == shown_scores(page)
     press(second, "All errors")
     expect(second.get_by_role("heading", name="The most confident errors")).to_be_visible()
     press(second, "Export", "tab")
@@ -63,24 +71,20 @@ def test_the_live_demo(page, url, browser):
 
 
 def test_one_click_gives_a_result_and_every_tab_shows_it(page, url):
-    visit(page, url)
-    page.get_by_role("button", name="Run the demo").click()
-    expect(page.get_by_text("As the best of 15")).to_be_visible()
-    settle(page)
-    for tab, text in {
+    run_the_demo(page, url)
+    text_of_tab = {
         "Charts": "Pivot",
         "Compare": "95% interval",
         "Studies": "15 of 15 cells",
         "Leakage audit": "Run the audit",
-    }.items():
+    }
+    for tab, text in text_of_tab.items():
         press(page, tab, "tab")
         expect(page.get_by_text(text).first).to_be_visible()
     press(page, "Run the audit")
     expect(page.locator(".barlayer .point")).to_have_count(10)
-    for tab, parts in {
-        "Charts": ["Score against time", "Pivot"],
-        "Cell": ["By class", "By metadata", "Recipe"],
-    }.items():
+    parts_of_tab = {"Charts": ["Score against time", "Pivot"], "Cell": ["By class", "By metadata", "Recipe"]}
+    for tab, parts in parts_of_tab.items():
         press(page, tab, "tab")
         for part in parts:
             press(page, part, "radio")
@@ -96,21 +100,19 @@ def test_a_double_click_on_the_demo_opens_its_result(page, url, pause):
 
 
 def test_a_link_keeps_the_order_the_comparison_and_the_threshold(page, url, browser):
-    visit(page, url)
-    page.get_by_role("button", name="Run the demo").click()
-    expect(page.get_by_text("As the best of 15")).to_be_visible()
-    settle(page)
+    run_the_demo(page, url)
     choose(page, "Sort by", "Descriptor")
     press(page, "Compare", "tab")
     press(page, "Two settings", "radio")
     choose(page, "Is", "Gray")
-    verdict, link = page.get_by_text("95% interval").inner_text(), page.url
+    verdict = page.get_by_text("95% interval").inner_text()
+    link = page.url
     assert "Gray" in verdict
     press(page, "Cell", "tab")
     press(page, "Curves", "radio")
     page.get_by_role("slider").press("End")
     expect(page.get_by_test_id("stMetricValue").nth(8)).to_have_text("100.0%")  # specificity
-    scores = page.get_by_test_id("stMetricValue").all_inner_texts()
+    scores = shown_scores(page)
 
     second = new_page(browser)
     visit(second, page.url)
@@ -119,11 +121,12 @@ def test_a_link_keeps_the_order_the_comparison_and_the_threshold(page, url, brow
     expect(second.get_by_text("95% interval")).to_have_text(verdict)
     press(second, "Export", "tab")
     table = pd.read_csv(io.BytesIO(download(second, "CSV")))
-    assert table["descriptor"].is_monotonic_increasing and table["descriptor"].nunique() > 1
+    assert table["descriptor"].is_monotonic_increasing
+    assert table["descriptor"].nunique() > 1
     second.context.close()
 
 
-def test_features(page, url):
+def test_a_click_on_a_ranked_feature_shows_it(page, url):
     visit(page, f"{url}/features?dataset=demo")
     page.get_by_role("button", name="Rank paper B").click()
     expect(page.get_by_text("Is the ranking stable?")).to_be_visible()
@@ -134,7 +137,7 @@ def test_features(page, url):
     assert not errors(page)
 
 
-def test_predict(page, url):
+def test_the_demo_models_answer_or_say_why_not(page, url):
     visit(page, f"{url}/predict?dataset=demo")
     page.get_by_role("button", name="Train the demo models").dblclick(delay=40)
     expect(page.get_by_text("The model trained on this image")).to_have_count(3)
@@ -156,14 +159,12 @@ def test_a_download_from_the_archive_reaches_the_preview(page, url):
 def test_an_uploaded_zip_with_odd_names_becomes_a_dataset(page, url, tmp_path):
     label = "*a* <b> $x$ :red[y] :smile:"
     put(tmp_path / "set", *(f"{i}.png" for i in range(8)))
-    (tmp_path / "set" / "t.csv").write_text(
-        "image,diagnosis,class\n" + "".join(f"{i},{label if i % 2 else 'b'},{i % 3}\n" for i in range(8))
-    )
+    rows = [f"{image},{label if image % 2 else 'b'},{image % 3}\n" for image in range(8)]
+    (tmp_path / "set" / "t.csv").write_text("image,diagnosis,class\n" + "".join(rows))
+    archive = shutil.make_archive(tmp_path / "mine", "zip", tmp_path / "set")
     visit(page, f"{url}/datasets?tab=Add+a+dataset")
     press(page, "Upload", "radio")
-    page.locator("input[type=file]").first.set_input_files(
-        shutil.make_archive(tmp_path / "mine", "zip", tmp_path / "set")
-    )
+    page.locator("input[type=file]").first.set_input_files(archive)
     press(page, "Look inside")
     expect(page.get_by_text("Several columns could be the label")).to_be_visible()
     choose(page, "Label column", "diagnosis")
@@ -174,7 +175,8 @@ def test_an_uploaded_zip_with_odd_names_becomes_a_dataset(page, url, tmp_path):
     for tab in ("Map", "Audit", "Masks", "New view", "Manage", "Gallery"):
         press(page, tab, "tab")
         assert not errors(page)
-    (images := page.locator("button", has_text="zoom_in")).first.click()
+    images = page.locator("button", has_text="zoom_in")
+    images.first.click()
     press(page, "Channels and codes", "radio")
     expect(page.get_by_text("LBP codes of Cb")).to_be_visible()
     press(page, "Correct", "radio")

@@ -1,6 +1,6 @@
 """Things that several pages can set going."""
 
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from lesionlab.core.datasets.external import External
 from lesionlab.core.keys import digest
@@ -11,33 +11,52 @@ from lesionlab.service.subjects import Subject
 from lesionlab.ui import jobs, shell
 from lesionlab.ui.server import lab
 
+# Seconds to wait, so that a study which is cached opens with no flash of a progress bar.
+_WAIT_FOR_CELLS = 0.1
+_WAIT_FOR_CHECK = 0.35
+
+
+class _Begun(NamedTuple):
+    """A study that has been recorded, and so has a page to open."""
+
+    dataset: str
+    study: str
+
 
 def submit(name: str, study: Study, external: External | None = None, variant: str | None = None) -> None:
     """Check the dataset's files and start the study, in the background. `await_study` takes it from there."""
     who = jobs.who()
 
-    def work(job: Job) -> tuple[str, str]:
-        started = studies.start(lab(), datasets.fresh(lab(), job, name), study, who, external, variant)
-        started.wait(0.1)
-        return name, started.key
+    def work(job: Job) -> _Begun:
+        dataset = datasets.fresh(lab(), job, name)
+        started = studies.start(lab(), dataset, study, who, external, variant)
+        started.wait(_WAIT_FOR_CELLS)
+        return _Begun(name, started.key)
 
-    jobs.ask("study", digest("submit", name, study, external, variant), f"Check {name}", work).wait(0.35)
+    key = digest("submit", name, study, external, variant)
+    jobs.ask("study", key, f"Check {name}", work).wait(_WAIT_FOR_CHECK)
 
 
 def search(name: str, study: Study, trials: int) -> None:
     """Search for the best recipe in the background. `await_study` takes it from there."""
 
-    def work(job: Job) -> tuple[str, str]:
-        return name, studies.find_best(lab(), job, datasets.fresh(lab(), job, name), study, trials)
+    def work(job: Job) -> _Begun:
+        dataset = datasets.fresh(lab(), job, name)
+        return _Begun(name, studies.find_best(lab(), job, dataset, study, trials))
 
     jobs.ask("study", digest("search", name, study, trials), f"Search on {name}", work)
 
 
 def await_study(page: str = "results") -> None:
     """Show how this tab's submission is going, and open its study once that has begun."""
-    if job := jobs.answer("study"):
-        dataset, study = job.result
-        shell.go(page, dataset, study=study, **({"tab": "Leaderboard"} if page == "results" else {}))
+    job = jobs.answer("study")
+    if not job:
+        return
+    begun: _Begun = job.result
+    params = {"study": begun.study}
+    if page == "results":
+        params["tab"] = "Leaderboard"
+    shell.go(page, begun.dataset, **params)
 
 
 def make_model(subject: Subject, recipe: Recipe, title: str) -> NoReturn:
@@ -48,7 +67,9 @@ def make_model(subject: Subject, recipe: Recipe, title: str) -> NoReturn:
 
     def work(job: Job) -> list[str]:
         name = models.suggested_name(lab(), stem)
-        return [training.train(lab(), job, dataset, [recipe], name, test_title=test_title).manifest.name]
+        model = training.train(lab(), job, dataset, [recipe], name, test_title=test_title)
+        return [model.manifest.name]
 
-    jobs.ask("training", digest("train", stem, dataset.version, dataset.positive, recipe), f"Train {stem}", work)
+    key = digest("train", stem, dataset.version, dataset.positive, recipe)
+    jobs.ask("training", key, f"Train {stem}", work)
     shell.go("predict", tab="One image")

@@ -9,7 +9,7 @@ from lesionlab.core.percent import percent
 from lesionlab.core.study import studyfile
 from lesionlab.service import importance, results
 from lesionlab.ui import actions, jobs, shell
-from lesionlab.ui.results.scope import warn_of_lost_cell
+from lesionlab.ui.results.controls import warn_of_lost_cell
 from lesionlab.ui.server import lab
 
 

@@ -1,60 +1,77 @@
-"""Downloads. Each file is made when its button is pressed."""
+"""The Export tab. Each file is made when its button is pressed."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
 
 from lesionlab.service import results
 from lesionlab.service.export import figures, latex, report, tables
-from lesionlab.ui.results.scope import Board
+from lesionlab.ui.results import recipes
+from lesionlab.ui.results.board import Board
 from lesionlab.ui.server import lab
 
 
-def _offer(title: str, files: dict[str, tuple[str, Callable[[], bytes]]]) -> None:
+class _Download(NamedTuple):
+    label: str
+    file_name: str
+    make: Callable[[], bytes]
+
+
+def _offer(title: str, *downloads: _Download) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{title}**", width=150)
-        for label, (name, make) in files.items():
-            st.download_button(label, make, name, key=name, icon=":material/download:", on_click="ignore")
+        for label, file_name, make in downloads:
+            st.download_button(label, make, file_name, key=file_name, icon=":material/download:", on_click="ignore")
 
 
-def _figure(draw: Callable, cells: pd.DataFrame, metric: str, title: str, kind: str) -> bytes:
-    return figures.render(draw(cells, metric), title, kind)
+def _offer_figure(title: str, draw: Callable, board: Board) -> None:
+    def render(file_type: str) -> bytes:
+        return figures.render(draw(board.ranking.cells, board.metric), board.subject.title, file_type)
+
+    svg = _Download("SVG", f"{draw.__name__}.svg", partial(render, "svg"))
+    pdf = _Download("PDF", f"{draw.__name__}.pdf", partial(render, "pdf"))
+    _offer(title, svg, pdf)
 
 
 def _offer_table(name: str, make: Callable[[], pd.DataFrame]) -> None:
-    files = {
-        "CSV": (f"{name}.csv", lambda: tables.to_csv(make())),
-        "Parquet": (f"{name}.parquet", lambda: make().to_parquet()),
-    }
-    _offer(f"Its {name}", files)
+    csv = _Download("CSV", f"{name}.csv", lambda: tables.to_csv(make()))
+    parquet = _Download("Parquet", f"{name}.parquet", lambda: make().to_parquet())
+    _offer(f"Its {name}", csv, parquet)
+
+
+def _of_all_cells(board: Board) -> None:
+    cells = board.listed
+    subject = board.subject
+    _offer(
+        "Table",
+        _Download("CSV", "results.csv", lambda: tables.to_csv(tables.scores(cells, subject))),
+        _Download("Excel", "results.xlsx", lambda: tables.to_excel(tables.scores(cells, subject))),
+        _Download("LaTeX", "results.tex", lambda: latex.tables(cells, board.metric, subject)),
+    )
+    _offer_figure("Leaderboard figure", figures.leaderboard, board)
+    _offer_figure("Color space figure", figures.color_spaces, board)
+    requests = [board.studies[study].request for study in cells["study"].unique()]
+    make_report = partial(report.html, cells, board.metric, subject, requests, board.ranking.flattery)
+    _offer("Report", _Download("HTML", "report.html", make_report))
+
+
+def _of_one_cell(board: Board, cell: pd.Series) -> None:
+    workspace = lab()
+    recipe = cell["recipe"]
+    dataset = board.subject_of(cell).dataset
+    if not recipe.imported:
+        request = board.studies[cell["study"]].request
+        _offer("Its study", _Download("Study file", "study.toml", partial(report.study_file, request)))
+    _offer_table("predictions", lambda: tables.predictions(results.predictions(workspace, cell["key"]), dataset))
+    if recipes.require(recipe, "This cell's features cannot be exported."):
+        _offer_table("features", lambda: tables.features(workspace, dataset, recipe))
 
 
 def show(board: Board) -> None:
-    """The Export tab."""
-    cells = board.listed
-    metric = board.metric
-    subject = board.subject
-    workspace = lab()
-    _offer(
-        "Table",
-        {
-            "CSV": ("results.csv", lambda: tables.to_csv(tables.scores(cells, subject))),
-            "Excel": ("results.xlsx", lambda: tables.to_excel(tables.scores(cells, subject))),
-            "LaTeX": ("results.tex", lambda: latex.tables(cells, metric, subject)),
-        },
-    )
-    for title, draw in {"Leaderboard figure": figures.leaderboard, "Color space figure": figures.color_spaces}.items():
-        drawn = partial(_figure, draw, board.ranking.cells, metric, subject.title)
-        _offer(title, {kind.upper(): (f"{draw.__name__}.{kind}", partial(drawn, kind)) for kind in ("svg", "pdf")})
-    used = [board.studies[study].request for study in cells["study"].unique()]
-    flattery = board.ranking.flattery
-    _offer("Report", {"HTML": ("report.html", lambda: report.html(cells, metric, subject, used, flattery))})
-
+    """Draw the tab."""
+    _of_all_cells(board)
     st.divider()
-    cell = board.pick()
-    dataset = board.subject_of(cell).dataset
-    _offer("Its study", {"Study file": ("study.toml", lambda: report.study_file(board.studies[cell["study"]].request))})
-    _offer_table("predictions", lambda: tables.predictions(results.predictions(workspace, cell["key"]), dataset))
-    _offer_table("features", lambda: tables.features(workspace, dataset, cell["recipe"]))
+    _of_one_cell(board, board.pick())

@@ -1,4 +1,6 @@
-"""A dataset's studies: naming, notes, cloning and the trash."""
+"""The Studies tab: naming, notes, cloning and the trash."""
+
+import math
 
 import streamlit as st
 
@@ -9,45 +11,71 @@ from lesionlab.ui.results.scope import Scope
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
 
+_PER_PAGE = 8
+_SHORT_VERSION = 8  # digits
 
-def _card(row: StudyRow) -> None:
+
+def _offer_to_repeat(row: StudyRow) -> None:
+    request = row.request
+    if st.form_submit_button("Clone", icon=":material/content_copy:", help="Open it on the Experiment page."):
+        st.session_state.cloned = request
+        shell.go("experiment")
+    about = "On the dataset as it is now. Only missing and failed cells are computed."
+    if st.form_submit_button("Run again", icon=":material/replay:", help=about):
+        actions.submit(request.dataset, request.study, request.external, request.variant)
+
+
+def _card(row: StudyRow, is_imported: bool) -> None:
     with st.form(f"study {row.id}"):
         left, right = st.columns([2, 3])
-        name, note = left.text_input("Name", row.name), right.text_input("Note", row.note)
-        st.caption(
-            plain(
-                f"{row.state.capitalize()} · {row.ended} of {row.cells} cells · by {row.who} · "
-                f"{row.started:%Y-%m-%d %H:%M} · data version {row.request.version[:8]}"
-            )
-        )
+        name = left.text_input("Name", row.name)
+        note = right.text_input("Note", row.note)
+        facts = [
+            row.state.capitalize(),
+            "another tool's predictions" if is_imported else f"{row.ended} of {row.cells} cells",
+            f"by {row.who}",
+            f"{row.started:%Y-%m-%d %H:%M}",
+            f"data version {row.request.version[:_SHORT_VERSION]}",
+        ]
+        st.caption(plain(" · ".join(facts)))
         with st.container(horizontal=True):
             if st.form_submit_button("Save", icon=":material/check:"):
                 library.describe(lab(), row, name, note)
                 st.rerun()
-            if st.form_submit_button("Clone", icon=":material/content_copy:", help="Open it on the Experiment page."):
-                st.session_state.cloned = row.request
-                shell.go("experiment")
-            about = "On the dataset as it is now. Only missing and failed cells are computed."
-            if st.form_submit_button("Run again", icon=":material/replay:", help=about):
-                actions.submit(row.request.dataset, row.request.study, row.request.external, row.request.variant)
+            if not is_imported:
+                _offer_to_repeat(row)
             if st.form_submit_button("Move to trash", icon=":material/delete:"):
                 library.trash(lab(), row)
                 st.rerun()
 
 
-def show(view: Scope) -> None:
-    active, trashed = view.active, [row for row in view.studies.values() if row.trashed]
-    waiting = st.container()
-    page = st.pagination(-(-len(active) // 8)) if len(active) > 8 else 1
-    for row in active[8 * page - 8 : 8 * page]:
-        _card(row)
-    with waiting:
+def _one_page_of(rows: list[StudyRow]) -> list[StudyRow]:
+    if len(rows) <= _PER_PAGE:
+        return rows
+    page = st.pagination(math.ceil(len(rows) / _PER_PAGE))
+    return rows[(page - 1) * _PER_PAGE : page * _PER_PAGE]
+
+
+def _trash(rows: list[StudyRow]) -> None:
+    if not rows:
+        return
+    with st.expander(f"Trash ({len(rows)})", icon=":material/delete:"):
+        for row in rows:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button("Restore", key=f"restore {row.id}", on_click=library.restore, args=(lab(), row))
+                st.text(row.name)
+
+
+def show(scope: Scope) -> None:
+    """Draw the tab."""
+    active = scope.active
+    cells = scope.cells()
+    imported_studies = set(cells.loc[cells["imported"] != "", "study"])
+    progress_place = st.container()  # above the cards, and filled after a click on one of them
+    for row in _one_page_of(active):
+        _card(row, is_imported=row.id in imported_studies)
+    with progress_place:
         actions.await_study()
     if not active:
         st.page_link("pages/experiment.py", label="Set up an experiment", icon=":material/arrow_forward:")
-    if trashed:
-        with st.expander(f"Trash ({len(trashed)})", icon=":material/delete:"):
-            for row in trashed:
-                with st.container(horizontal=True, vertical_alignment="center"):
-                    st.button("Restore", key=f"restore {row.id}", on_click=library.restore, args=(lab(), row))
-                    st.text(row.name)
+    _trash([row for row in scope.studies.values() if row.trashed])

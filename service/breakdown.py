@@ -1,0 +1,64 @@
+"""One cell's predictions in parts: by class, by kind of image, and the images behind a count."""
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.statistics import Estimate
+from lesionlab.service import results
+from lesionlab.service.figures.data import binned
+
+
+def _as_columns(estimates: dict[str, Estimate]) -> dict[str, str]:
+    columns = {}
+    for metric, estimate in estimates.items():
+        title, _ = METRICS[metric]
+        columns[title] = results.with_interval(*estimate)
+    return columns
+
+
+def by_class(dataset: Dataset, predictions: Predictions) -> pd.DataFrame:
+    """Score each class against the rest. Scores are text: in percent, with their intervals."""
+    outcomes = results.outcomes(dataset, predictions)
+    rows = []
+    for label, name in enumerate(dataset.classes):
+        entries = outcomes.y == label
+        rows.append(
+            {
+                "Class": name,
+                "Images": len(np.unique(predictions.row[entries])),
+                "Lesions": outcomes.lesions(entries),
+                **_as_columns(outcomes.of_class(label)),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def by_metadata(dataset: Dataset, predictions: Predictions, column: str, positive: str) -> pd.DataFrame:
+    """Score the images of each value, or range of values, of a metadata column. Scores are text, as in `by_class`."""
+    outcomes = results.outcomes(dataset, predictions)
+    values = binned(dataset.metadata[column]).iloc[predictions.row].reset_index(drop=True)
+    rows = []
+    for value, entries in values.groupby(values, observed=True).indices.items():
+        of_positive = outcomes.of_class(dataset.classes.index(positive), entries)
+        rows.append(
+            {
+                "Value": value,
+                "Images": len(np.unique(predictions.row[entries])),
+                "Classes": len(np.unique(outcomes.y[entries])),
+                **_as_columns(outcomes.overall(entries)),
+                "Sensitivity": results.with_interval(*of_positive["recall"]),
+                "Specificity": results.with_interval(*of_positive["specificity"]),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def most_confident_first(predictions: Predictions, chosen: np.ndarray) -> np.ndarray:
+    """Order the `chosen` entries by the lead of their best score over the second. Each image comes once."""
+    ascending = np.sort(predictions.scores, axis=1)
+    lead = ascending[:, -1] - ascending[:, -2]
+    entries = np.flatnonzero(chosen)[np.argsort(-lead[chosen], kind="stable")]
+    is_repeat = pd.Index(predictions.row[entries]).duplicated()
+    return entries[~is_repeat]

@@ -1,0 +1,48 @@
+"""The Experiment page's form. Its widgets are named after the keys of a study file."""
+
+import streamlit as st
+
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.study import studyfile
+from lesionlab.core.study.spec import Study
+from lesionlab.ui.study_form import grid, learning, parameters, preparation, widgets
+from lesionlab.ui.study_form.settings import options_of
+
+__all__ = ["fill", "form", "is_filled", "options_of"]
+
+
+def fill(study: Study) -> None:
+    """Set every widget from a study, also from one whose plugins are missing. Call it before they are drawn."""
+    widgets.put(studyfile.to_keys(study) | {"selections": list(study.selections)})
+    grid.fill(study)
+    preparation.fill(study)
+    parameters.fill(study)
+
+
+def is_filled() -> bool:
+    """Tell whether `fill` has been called in this browser tab."""
+    return widgets.state_key("paper") in st.session_state
+
+
+def form(dataset: Dataset) -> Study | UserError:
+    """Draw the form. Return its study, or what keeps it from being one."""
+    keys = grid.draw()
+    with st.expander("Preparation: size, cleaning and masks", icon=":material/tune:"):
+        keys |= preparation.draw(dataset)
+    with st.expander("Learning: imbalance, selection and parameters", icon=":material/model_training:"):
+        keys |= learning.draw()
+        entered = {name: parameters.draw(name) for name in keys["classifiers"]}
+    with st.expander("Evaluation: split, repeats and seed", icon=":material/rule:"):
+        keys |= learning.draw_splitting()
+    keys["paper"] = widgets.value("paper")
+
+    if not keys["descriptors"] or not keys["classifiers"]:
+        return UserError("Tick at least one descriptor and one classifier.")
+    for params in entered.values():
+        if isinstance(params, UserError):
+            return params
+    try:
+        return studyfile.from_keys(keys | {"params": entered})
+    except UserError as error:
+        return error
