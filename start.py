@@ -14,21 +14,35 @@ ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
+def install(with_test_tools: bool) -> int:
+    """Install into .venv, unless that has been done for these requirements. Return pip's status."""
+    requirements = (ROOT / "requirements.txt").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    mark_name = f"installed-{hashlib.sha256(requirements).hexdigest()[:12]}"
+    target = "."
+    if with_test_tools:
+        mark_name += "-dev"
+        target = ".[dev]"
+    mark = ROOT / ".venv" / mark_name
+    if mark.exists():
+        return 0
+
+    print("Installing into .venv. This happens once.", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True)
+    status = subprocess.call([PYTHON, "-m", "pip", "install", "-q", "-e", target], cwd=ROOT)
+    if status == 0:
+        mark.touch()
+    return status
+
+
 def main(words: list[str]) -> int:
+    """Run the tests or the `lesionlab` command, and return the exit status."""
     if sys.version_info < (3, 11):  # noqa: UP036 - this file is what an old Python meets first
         sys.exit("Lesion Lab needs Python 3.11 or later.")
     testing = words[:1] == ["test"]
-    needs = hashlib.sha256((ROOT / "requirements.txt").read_bytes() + (ROOT / "pyproject.toml").read_bytes())
-    installed = ROOT / ".venv" / f"installed-{needs.hexdigest()[:12]}{'-dev' * testing}"
-    if not installed.exists():
-        print("Installing into .venv. This happens once.", file=sys.stderr)
-        if not PYTHON.exists():
-            venv.create(ROOT / ".venv", with_pip=True)
-        if status := subprocess.call(
-            [PYTHON, "-m", "pip", "install", "-q", "-e", ".[dev]" if testing else "."], cwd=ROOT
-        ):
-            return status
-        installed.touch()
+    status = install(with_test_tools=testing)
+    if status:
+        return status
     if testing:
         return subprocess.call([PYTHON, "-m", "pytest", *words[1:]], cwd=ROOT)
     try:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from lesionlab.core.datasets.probe import stamp
 from lesionlab.core.datasets.vocabulary import tidy, unused_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.pictures import Picture
@@ -37,10 +36,19 @@ def _name_in(path: Path) -> str | None:
         return None
 
 
+def _changed_at(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:  # another tab may have renamed it just now
+        return None
+
+
 def _names_by_file(lab: Lab) -> dict[Path, str | None]:
-    changed = {path: stamp(str(path)) for path in lab.models.glob(f"*.{file.EXTENSION}")}
-    times = {path: state[1] for path, state in changed.items() if state}  # another tab may have renamed one just now
-    return {path: _name_in(path) for path in sorted(times, key=times.__getitem__, reverse=True)}
+    """Read the name in each file of the models folder, the latest first."""
+    times = {path: _changed_at(path) for path in lab.models.glob(f"*.{file.EXTENSION}")}
+    present = {path: time for path, time in times.items() if time is not None}
+    latest_first = sorted(present, key=lambda path: present[path], reverse=True)
+    return {path: _name_in(path) for path in latest_first}
 
 
 def names(lab: Lab) -> list[str]:

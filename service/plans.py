@@ -1,6 +1,6 @@
 """The plans of a study, with the notes that a reader of its results needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,8 +9,8 @@ from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External, joined
 from lesionlab.core.datasets.kinship import sign_of_one_collection
+from lesionlab.core.descriptors import parts_of
 from lesionlab.core.imaging.decode import EXTENSIONS
-from lesionlab.core.study.parts import blocks_of
 from lesionlab.core.study.plan import SMALL_CLASS, Plan, make_plan
 from lesionlab.core.study.spec import Recipe, Splitting, Study
 from lesionlab.service import versions
@@ -28,7 +28,7 @@ def _unused_files(dataset: Dataset) -> list[str]:
 
 
 def _missing_facts(dataset: Dataset, recipes: Sequence[Recipe]) -> list[str]:
-    if all(block.descriptor.describe for recipe in recipes for block in blocks_of(recipe)):
+    if not any("clinical" in parts_of(recipe.descriptor) for recipe in recipes):
         return []
     counts = patients.missing(patients.all_three(dataset.patients))
     if not any(counts.values()):
@@ -55,24 +55,38 @@ def internal(dataset: Dataset, study: Study) -> Plan:
     return _with_notes(make_plan(dataset, study.splitting, study.learning.seed), [dataset], study)
 
 
+def _shared_images(count: int) -> str:
+    if count:
+        return f"{count:,} images that the two datasets share are left out of the score."
+    return "The two datasets share no image."
+
+
+def _unmapped_images(dataset: Dataset, mapped_classes: Iterable[str]) -> list[str]:
+    count = (~dataset.images["label"].isin(list(mapped_classes))).sum()
+    if not count:
+        return []
+    return [f"{count:,} images of {dataset.record.name} are of unmapped classes and are left out."]
+
+
+def _one_collection(lab: Lab, dataset: Dataset, other: Dataset, shared: int) -> list[str]:
+    names = [dataset.record.name, other.record.name]
+    origins = {versions.origin(lab, name).record.name for name in names}
+    sign = "they are parts of one dataset" if len(origins) == 1 else sign_of_one_collection(dataset, other, shared)
+    if not sign:
+        return []
+    return [f"{' and '.join(names)} look like one collection, as {sign}. If so, this is no test at another clinic."]
+
+
 def external(lab: Lab, dataset: Dataset, other: Dataset, mapping: External, study: Study) -> Plan:
     """Train on all of a dataset, and test on another."""
     both, shared = joined(dataset, other, mapping)
-    plan = make_plan(both, Splitting(split="given"), study.learning.seed, other.record.name)
-    notes = ["The two datasets share no image."]
-    if shared:
-        notes = [f"{shared:,} images that the two datasets share are left out of the score."]
-    for data, classes in ((dataset, mapping.train), (other, mapping.test)):
-        if unmapped := int((~data.images["label"].isin(list(classes))).sum()):
-            notes.append(f"{unmapped:,} images of {data.record.name} are of unmapped classes and are left out.")
-    sign = sign_of_one_collection(dataset, other, shared)
-    if versions.origin(lab, dataset.record.name).record.name == versions.origin(lab, other.record.name).record.name:
-        sign = "they are parts of one dataset"
-    if sign:
-        notes.append(
-            f"{dataset.record.name} and {other.record.name} look like one collection, as {sign}. If so, this is no "
-            "test at another clinic."
-        )
-    title = f"External test on {other.title}"
-    outline = replace(plan.outline, title=title, shared_images=shared, notes=notes + plan.outline.notes)
+    plan = make_plan(both, Splitting(split="given"), study.learning.seed, test_name=other.record.name)
+    notes = [
+        _shared_images(shared),
+        *_unmapped_images(dataset, mapping.train),
+        *_unmapped_images(other, mapping.test),
+        *_one_collection(lab, dataset, other, shared),
+        *plan.outline.notes,
+    ]
+    outline = replace(plan.outline, title=f"External test on {other.title}", shared_images=shared, notes=notes)
     return _with_notes(Plan(both, plan.splits, outline), [dataset, other], study)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from lesionlab.core.keys import digest
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.cellkey import keyed, recipe_fields
 from lesionlab.core.study.plan import Plan, leaking_rows, make_plan
-from lesionlab.core.study.search import search
+from lesionlab.core.study.search import best_of, search
 from lesionlab.core.study.spec import Recipe, Splitting, Study, study_of
 from lesionlab.service import datasets, plans, versions
 from lesionlab.service.lab import Lab
@@ -22,6 +23,8 @@ from lesionlab.store.studies import Request, StudyRow
 # Who started a study. A dashboard never resumes these, as their programs may have been stopped on purpose.
 COMMAND_LINE = "command line"
 PYTHON = "Python"
+_ID_DIGITS = 12
+_SEARCH_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,25 @@ class Part:
 def _parts(lab: Lab, dataset: Dataset, study: Study, external: External | None) -> list[Part]:
     made = [plans.internal(dataset, study)]
     if external:
-        made.append(plans.external(lab, dataset, datasets.fresh(lab, Job(), external.dataset), external, study))
-        lab.datasets.save_version(made[-1].dataset)
-    return [Part(plan, keyed(study.recipes(), plan)) for plan in made]
+        other = datasets.fresh(lab, Job(), external.dataset)
+        external_plan = plans.external(lab, dataset, other, external, study)
+        lab.datasets.save_version(external_plan.dataset)
+        made.append(external_plan)
+    recipes = study.recipes()
+    return [Part(plan, keyed(recipes, plan)) for plan in made]
+
+
+def _links(parts: list[Part]) -> list[tuple[str, str, bool]]:
+    """List each cell's key, the version of its data, and whether it is an external test."""
+    own_part = parts[0]
+    return [(key, part.plan.dataset.version, part is not own_part) for part in parts for key in part.recipes]
 
 
 def _id(dataset: Dataset, cells: Sequence[str], study: Study, variant: str) -> str:
-    plain = digest(dataset.record.name, cells, study.paper)[:12]
-    return digest(plain, variant)[:12] if variant else plain
+    plain = digest(dataset.record.name, cells, study.paper)[:_ID_DIGITS]
+    if not variant:
+        return plain
+    return digest(plain, variant)[:_ID_DIGITS]
 
 
 def _variant_for_name(lab: Lab, dataset: Dataset, cells: Sequence[str], study: Study) -> str:
@@ -54,6 +68,21 @@ def _variant_for_name(lab: Lab, dataset: Dataset, cells: Sequence[str], study: S
     return ""
 
 
+def _run(lab: Lab, parts: list[Part], job: Job) -> list[tuple[Part, set[str]]]:
+    """Score the parts, and record how the study ended."""
+    try:
+        outcome = [(part, lab.runner.score(job, part.plan, part.recipes)) for part in parts]
+    except Cancelled:
+        lab.studies.end(job.key, "interrupted" if job.interrupted else "cancelled")
+        raise
+    except Exception as error:
+        message = explain(error)
+        lab.studies.end(job.key, "failed", message)
+        raise UserError(message) from None
+    lab.studies.end(job.key, "done")
+    return outcome
+
+
 def start(
     lab: Lab, dataset: Dataset, study: Study, who: str, external: External | None = None, variant: str | None = None
 ) -> Job:
@@ -62,23 +91,13 @@ def start(
     Asking for the same study again joins or resumes it, unless it has a new name or another `variant`. The result
     lists the parts with their cached keys.
     """
+    if not all(study.classifiers):
+        raise UserError("These are another tool's predictions, so Lesion Lab cannot run them again.")
     study = study.resolved(dataset.working_size)
-    external = external and external.respelled()
+    if external:
+        external = external.respelled()
     parts = _parts(lab, dataset, study, external)
-    links = [(key, part.plan.dataset.version, i > 0) for i, part in enumerate(parts) for key in part.recipes]
-    cells = [link[0] for link in links]
-
-    def work(job: Job) -> list[tuple[Part, set[str]]]:
-        try:
-            outcome = [(part, lab.runner.score(job, part.plan, part.recipes)) for part in parts]
-        except Cancelled:
-            lab.studies.end(key, "interrupted" if job.interrupted else "cancelled")
-            raise
-        except Exception as error:
-            lab.studies.end(key, "failed", message := explain(error))
-            raise UserError(message) from None
-        lab.studies.end(key, "done")
-        return outcome
+    cells = [key for part in parts for key in part.recipes]
 
     with lab.starting:
         with lab.database.write():
@@ -91,13 +110,16 @@ def start(
                 dataset.record.name, dataset.version, dataset.positive, study, external, variant, outlines
             )
             if not lab.running(key):
-                lab.studies.begin(key, request, who, links)
-        return lab.start(key, f"{study.name} on {dataset.title}", who, work)
+                lab.studies.begin(key, request, who, _links(parts))
+        return lab.start(key, f"{study.name} on {dataset.title}", who, partial(_run, lab, parts))
 
 
 def default_name(study: Study) -> str:
+    """Name a study by its one cell, or by its size and its descriptors."""
     recipes = study.recipes()
-    return recipes[0].title if len(recipes) == 1 else f"{len(recipes)} cells of {', '.join(study.descriptors)}"
+    if len(recipes) == 1:
+        return recipes[0].title
+    return f"{len(recipes)} cells of {', '.join(study.descriptors)}"
 
 
 def dataset_of(lab: Lab, request: Request) -> Dataset:
@@ -129,29 +151,33 @@ def training_part(dataset: Dataset) -> Dataset:
     return dataset.subset(np.flatnonzero(~dataset.test_rows & ~leaking_rows(dataset)))
 
 
-def cross_validate(lab: Lab, job: Job, plan: Plan, recipes: Sequence[Recipe]) -> dict[str, float]:
-    """Return the balanced accuracy under each recipe's cell key, with −1 for a failed cell."""
+def _balanced_accuracy(lab: Lab, key: str) -> float:
+    if lab.cells.error(key):
+        return -1
+    return lab.cells.scores(key)["balanced_accuracy"] or 0
+
+
+def cross_validate(lab: Lab, job: Job, plan: Plan, recipes: Sequence[Recipe]) -> list[float]:
+    """Return each recipe's balanced accuracy, with −1 for one that fails."""
     cells = keyed(recipes, plan)
     lab.runner.score(job, plan, cells)
-    return {key: -1 if lab.cells.error(key) else lab.cells.scores(key)["balanced_accuracy"] or 0 for key in cells}
+    return [_balanced_accuracy(lab, key) for key in cells]
 
 
 def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: int) -> str:
     """Search by CV inside a training part, then score the winner on the rest. Return that study's id."""
-    study, protocol = (
-        start_from.resolved(dataset.working_size),
-        Splitting(split="given" if dataset.test_rows.any() else "holdout"),
-    )
+    study = start_from.resolved(dataset.working_size)
     seed = study.learning.seed
-    inner = make_plan(
-        dataset.subset(make_plan(dataset, protocol, seed).splits[0].train), Splitting(split="kfold", folds=3), seed
-    )
-    tried = search(study, trials, lambda recipes: list(cross_validate(lab, job, inner, recipes).values()))
-    winner = study_of(max(tried, key=tried.__getitem__), protocol, f"Best of {len(tried)} trials")
-    final = start(lab, dataset, winner, job.who, variant=digest("search", [recipe_fields(recipe) for recipe in tried]))
-    lab.cells.save_report(
-        f"search {final.key}", [{"recipe": recipe, "score": score} for recipe, score in tried.items()]
-    )
+    splitting = Splitting(split="given" if dataset.test_rows.any() else "holdout")
+    [split] = make_plan(dataset, splitting, seed).splits
+    inner_plan = make_plan(dataset.subset(split.train), Splitting(split="kfold", folds=_SEARCH_FOLDS), seed)
+
+    tried = search(study, trials, partial(cross_validate, lab, job, inner_plan))
+    winner = study_of(best_of(tried), splitting, f"Best of {len(tried)} trials")
+    variant = digest("search", [recipe_fields(recipe) for recipe in tried])
+    final = start(lab, dataset, winner, job.who, variant=variant)
+    report = [{"recipe": recipe, "score": score} for recipe, score in tried.items()]
+    lab.cells.save_report(f"search {final.key}", report)
     return final.key
 
 

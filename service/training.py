@@ -69,10 +69,12 @@ def _choose(lab: Lab, job: Job, training: Dataset, recipes: Sequence[Recipe]) ->
     """Choose a recipe by cross-validation, and measure the choosing itself by nested cross-validation."""
     plan = _plan(training, recipes)
     outer = _predictions(lab, job, plan, recipes)
-    recipe = list(outer)[validation.best_of([validation.by_row(each)[0] for each in outer.values()], training.y)]
+    held_out_scores = [validation.by_row(predictions)[0] for predictions in outer.values()]
+    recipe = list(outer)[validation.best_of(held_out_scores, training.y)]
     held_out, fold_of = validation.by_row(outer[recipe])
     evidence: Arrays = {}
-    if pairs := validation.in_pairs(plan):
+    pairs = validation.in_pairs(plan)
+    if pairs:
         inner = _predictions(lab, job, pairs, list(outer))
         candidates = [validation.candidate(outer[each], inner[each]) for each in inner]
         positive = training.classes.index(training.positive)
@@ -106,6 +108,22 @@ def _tested(lab: Lab, job: Job, model: Model, dataset: Dataset) -> Arrays:
     }
 
 
+def _fit(lab: Lab, job: Job, training: Dataset, choice: _Choice) -> Arrays:
+    """Fit the chosen recipe on all training rows."""
+    lab.runner.extract(job, training, [*blocks_of(choice.recipe), familiarity.BLOCK])
+    [appearance] = lab.runner.blocks(job, training, [familiarity.BLOCK])
+    examples = lab.runner.examples(job, training, choice.recipe)
+    job.text = "Fitting the model"
+    future = lab.runner.workers.submit(
+        job, fit_model, choice.recipe, examples, appearance, choice.held_out, threads=CORES
+    )
+    return future.result() | {"digests": _digests(training)}
+
+
+def _digests(training: Dataset) -> np.ndarray:
+    return training.images["digest"].to_numpy("S32")
+
+
 def train(
     lab: Lab,
     job: Job,
@@ -125,15 +143,7 @@ def train(
             raise UserError(reason)
     training = studies.training_part(dataset)
     choice = _choose(lab, job, training, recipes)
-    blocks = blocks_of(choice.recipe)
-    lab.runner.extract(job, training, [*blocks, familiarity.BLOCK])
-    [appearance] = lab.runner.blocks(job, training, [familiarity.BLOCK])
-    examples = lab.runner.examples(job, training, choice.recipe)
-    job.text = "Fitting the model"
-    arrays = lab.runner.workers.submit(
-        job, fit_model, choice.recipe, examples, appearance, choice.held_out, threads=CORES
-    ).result()
-    arrays |= choice.evidence | {"digests": training.images["digest"].to_numpy("S32")}
+    arrays = _fit(lab, job, training, choice) | choice.evidence
     manifest = Manifest(
         name=name,
         recipe=choice.recipe,
@@ -144,7 +154,7 @@ def train(
         images=len(training.y),
         sides=(int(training.longer_sides.min()), int(training.longer_sides.max())),
         validation=choice.title,
-        blocks=[block.key for block in blocks],
+        blocks=[block.key for block in blocks_of(choice.recipe)],
     )
     if test_title:
         manifest = replace(manifest, test=test_title)
@@ -159,8 +169,9 @@ def measure(lab: Lab, job: Job, model: Model) -> Model:
         raise UserError(f"That needs the dataset it was trained on. Import it under the name '{manifest.dataset}'.")
     dataset = datasets.fresh(lab, job, manifest.dataset).with_positive(manifest.positive)
     training = studies.training_part(dataset)
-    same_images = np.array_equal(training.images["digest"].to_numpy("S32"), model.arrays["digests"])
-    if not same_images or training.classes != manifest.classes or (training.y != model.arrays["labels"]).any():
+    same_images = np.array_equal(_digests(training), model.arrays["digests"])
+    same_labels = training.classes == manifest.classes and np.array_equal(training.y, model.arrays["labels"])
+    if not same_images or not same_labels:
         raise UserError(f"{manifest.dataset} has changed since this model was trained. Make a new model.")
     measured = _tested(lab, job, model, dataset)
     if _SEVERAL not in manifest.validation:

@@ -90,7 +90,8 @@ def cli(home, *words, fails=False):
     """Return a command's JSON, or its message if it should fail."""
     process = command(home, *words, "--json", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     out, err = process.communicate()
-    assert bool(process.returncode) == fails and "Traceback" not in err, err
+    assert bool(process.returncode) == fails, err
+    assert "Traceback" not in err, err
     return err if fails else json.loads(out)
 
 

@@ -9,7 +9,7 @@ from support import picture, trained
 from test_imaging import saved, sideways
 
 from lesionlab.core.datasets import demo
-from lesionlab.core.descriptors import DESCRIPTORS, choices
+from lesionlab.core.descriptors import DESCRIPTORS, UNIONS
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.pictures import Picture
 from lesionlab.core.imaging.decode import decode, encode, read
@@ -19,10 +19,11 @@ from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.parts import blocks_of, feature_matrix
 from lesionlab.service import datasets, models
 
-SHALLOW = [name for name in choices() if name != "clinical" and not (name in DESCRIPTORS and DESCRIPTORS[name].deep)]
-CASES = [(name, "svm-rbf") for name in SHALLOW] + [
-    ("ldn", name) for name, kind in CLASSIFIERS.items() if not kind.network
-][1:]
+NETWORKS = {name for name, descriptor in DESCRIPTORS.built_in.items() if descriptor.deep}
+LISTED = [name for name, descriptor in DESCRIPTORS.built_in.items() if descriptor.listed]
+OF_IMAGES = [name for name in [*LISTED, *UNIONS] if name != "clinical" and name not in NETWORKS]
+OTHER_CLASSIFIERS = [name for name, kind in CLASSIFIERS.built_in.items() if not kind.network and name != "svm-rbf"]
+CASES = [(name, "svm-rbf") for name in OF_IMAGES] + [("ldn", name) for name in OTHER_CLASSIFIERS]
 
 
 @pytest.fixture(scope="module")
@@ -33,15 +34,13 @@ def model(lab):
 def assert_one_path(lab, dataset, fitted):
     """An image in any form gives the cached features, and the same probabilities from the saved file."""
     cached = [block[:1] for block in lab.runner.blocks(Job(), dataset, blocks_of(fitted.manifest.recipe))]
-    original, loaded = read(dataset.images["path"][0]), file.loads(file.dumps(fitted))
+    original = read(dataset.images["path"][0])
+    loaded = file.loads(file.dumps(fitted))
     rgb = decode(original)
+    tolerance = 1e-4 if fitted.manifest.recipe.descriptor in NETWORKS else 0
     for data in (original, saved(rgb), saved(Image.fromarray(rgb).convert("RGBA")), sideways(rgb)):
         blocks = loaded.blocks(Picture(decode(data)))
-        np.testing.assert_allclose(
-            np.hstack(blocks),
-            np.hstack(cached),
-            atol=1e-4 * (fitted.manifest.recipe.descriptor in ("dinov2", "resnet")),
-        )
+        np.testing.assert_allclose(np.hstack(blocks), np.hstack(cached), atol=tolerance)
         np.testing.assert_allclose(
             loaded.outputs(blocks).probabilities, fitted.outputs(cached).probabilities, atol=1e-5
         )
@@ -70,7 +69,8 @@ def test_strange_images_are_unfamiliar(model):
 
 
 def test_a_model_of_raw_counts_at_native_size_scales_other_sizes(lab, dataset):
-    fitted, rgb = trained(lab, dataset, "raw", size="native", scaling="none"), decode(read(dataset.images["path"][0]))
+    fitted = trained(lab, dataset, "raw", size="native", scaling="none")
+    rgb = decode(read(dataset.images["path"][0]))
     assert np.array_equal(fitted.blocks(Picture(rgb.repeat(3, 0).repeat(3, 1))), fitted.blocks(Picture(rgb)))
 
 
@@ -90,19 +90,17 @@ def test_probabilities_follow_the_class_shares_after_balancing(lab, dataset, bal
 
 @pytest.mark.parametrize("classifier", ["svm-rbf", "xgboost", "logistic", "knn", "random-forest"])
 def test_top_features_move_the_score_more_than_random_ones(lab, dataset, classifier):
-    fitted, rng, drops = (
-        trained(lab, dataset, f"faithful {classifier}", "lab", "ldn", classifier),
-        np.random.default_rng(0),
-        [],
-    )
+    fitted = trained(lab, dataset, f"faithful {classifier}", "lab", "ldn", classifier)
+    rng = np.random.default_rng(0)
+    drops = []
     for number in range(12):
         blocks = fitted.blocks(Picture(decode(encode(demo.draw(number, seed=9)[1][0][0], ".jpg"))))
         x = feature_matrix(fitted.manifest.recipe, blocks).repeat(3, 0)
         label = fitted.pipeline.class_scores(x)[0].argmax()
-        for row, columns in zip(
-            x[1:], (np.argsort(-explain.contributions(fitted, blocks, label))[:15], rng.choice(168, 15, False))
-        ):
-            row[columns] = fitted.pipeline.scaler.mean_[columns]
+        strongest = np.argsort(-explain.contributions(fitted, blocks, label))[:15]
+        any_others = rng.choice(168, 15, replace=False)
+        x[1, strongest] = fitted.pipeline.scaler.mean_[strongest]
+        x[2, any_others] = fitted.pipeline.scaler.mean_[any_others]
         leads = explain.lead(fitted.pipeline.class_scores(x), label)
         drops.append(leads[0] - leads[1:])
     top, random = np.transpose(drops)
@@ -114,19 +112,23 @@ def test_a_training_image_is_known_and_is_its_own_nearest(lab, model):
     data = read(images["path"][7])
     shown = Picture(decode(data))
     blocks = model.blocks(shown)
-    assert model.trained_on(data) and not model.trained_on(b"other") and explain.nearest(model, blocks)[0] == 7
+    assert model.trained_on(data)
+    assert not model.trained_on(b"other")
+    assert explain.nearest(model, blocks)[0] == 7
     assert explain.evidence_map(model, shown, explain.contributions(model, blocks, 0)).shape == shown.rgb.shape[:2]
 
 
 def rewritten(data, name, change):
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer, "w") as new:
         for entry in old.namelist():
             new.writestr(entry, change(old.read(entry)) if entry == name else old.read(entry))
     return buffer.getvalue()
 
 
 def array_bytes(array):
-    np.save(buffer := io.BytesIO(), array, allow_pickle=True)
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=True)
     return buffer.getvalue()
 
 

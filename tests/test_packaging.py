@@ -27,7 +27,8 @@ def test_the_wheel_claims_one_name_and_holds_the_app(unpacked_wheel):
 
 
 def test_streamlit_run_opens_a_direct_link_on_a_fresh_server(tmp_path, browser):
-    port, environment = free_port(), os.environ | {"LESIONLAB_HOME": str(tmp_path)}
+    port = free_port()
+    environment = os.environ | {"LESIONLAB_HOME": str(tmp_path)}
     words = [
         sys.executable,
         "-m",
@@ -38,7 +39,8 @@ def test_streamlit_run_opens_a_direct_link_on_a_fresh_server(tmp_path, browser):
         "--server.headless=true",
     ]
     with listening(subprocess.Popen(words, cwd=ROOT, env=environment), port) as url:
-        (page := new_page(browser)).goto(f"{url}/results")
+        page = new_page(browser)
+        page.goto(f"{url}/results")
         settle(page)
         expect(page.get_by_text("No study has run")).to_be_visible()
         expect(page.get_by_test_id("stSidebarNavLink")).to_have_count(7)

@@ -35,7 +35,8 @@ def to_extract(lab, dataset, chosen):
 )
 def test_presets(name, cells):
     preset = studyfile.load(name).resolved(300)
-    assert len(preset.recipes()) == cells and studyfile.loads(studyfile.dumps(preset)) == preset
+    assert len(preset.recipes()) == cells
+    assert studyfile.loads(studyfile.dumps(preset)) == preset
     assert all(papers.published(preset.paper, recipe) for recipe in preset.recipes() if preset.paper)
 
 
@@ -67,16 +68,18 @@ def test_equal_recipes_are_one_cell():
 
 
 def test_color_matters_on_the_demo_set(lab):
-    scores = run(lab, datasets.get(lab, "demo"), study(["gray", "lab"], "lbp")).set_index("color_space")[
-        "balanced_accuracy"
-    ]
+    cells = run(lab, datasets.get(lab, "demo"), study(["gray", "lab"], "lbp"))
+    scores = cells.set_index("color_space")["balanced_accuracy"]
     assert 0.55 < scores["gray"] < scores["lab"] - 0.05 < 0.9
 
 
 def test_only_what_changed_is_computed(lab, own_lesions):
-    chosen, dataset = study("lab", ["lbp", "ldp"], size=100), import_folder(lab, own_lesions)
-    name, first = dataset.record.name, run(lab, dataset, chosen)
-    assert not first["cached"].any() and run(lab, dataset, chosen)["cached"].all()
+    chosen = study("lab", ["lbp", "ldp"], size=100)
+    dataset = import_folder(lab, own_lesions)
+    name = dataset.record.name
+    first = run(lab, dataset, chosen)
+    assert not first["cached"].any()
+    assert run(lab, dataset, chosen)["cached"].all()
     assert to_extract(lab, dataset, study("lab:a", "ldp+lbp", size=100, masks="kmeans")) == 0
 
     (own_lesions / "moved").mkdir()
@@ -88,16 +91,19 @@ def test_only_what_changed_is_computed(lab, own_lesions):
 
     Image.fromarray(picture(5000)).save(own_lesions / "synthetic_0001a.jpg")
     changed = datasets.fresh(lab, Job(), name)
-    assert to_extract(lab, changed, chosen) == 1 and not run(lab, changed, chosen)["cached"].any()
+    assert to_extract(lab, changed, chosen) == 1
+    assert not run(lab, changed, chosen)["cached"].any()
 
     relabelled = datasets.correct(lab, changed, "synthetic_0002a.jpg", label="melanoma")
-    assert to_extract(lab, relabelled, chosen) == 0 and not run(lab, relabelled, chosen)["cached"].any()
+    assert to_extract(lab, relabelled, chosen) == 0
+    assert not run(lab, relabelled, chosen)["cached"].any()
     assert datasets.rescan(lab, Job(), dataset.record).counts == relabelled.counts != changed.counts
     assert lab.datasets.get(name, first["version"][0]).counts == dataset.counts
 
 
 def test_a_new_mask_recomputes_its_image_alone(lab, own_lesions):
-    dataset, chosen = import_folder(lab, own_lesions), study([], "shape", masks="dataset", size=90)
+    dataset = import_folder(lab, own_lesions)
+    chosen = study([], "shape", masks="dataset", size=90)
     run(lab, dataset, chosen)
     mask = datasets.keep_mask(lab, (own_lesions / "synthetic_0000a.jpg").read_bytes())
     corrected = datasets.correct(lab, dataset, "synthetic_0001a.jpg", mask=mask)
@@ -108,8 +114,11 @@ def test_views_share_features_and_follow_their_parent(lab, own_lesions):
     dataset = import_folder(lab, own_lesions)
     run(lab, dataset, study())
     view = datasets.add_view(lab, "sample", View(dataset.record.name, {"melanoma": "yes", "nevus": "no"}, 20, 3), "yes")
-    assert (view.counts, view.positive, to_extract(lab, view, study())) == ({"no": 20, "yes": 20}, "yes", 0)
-    datasets.correct(lab, dataset, gone := view.images["name"][0], excluded=True)
+    assert view.counts == {"no": 20, "yes": 20}
+    assert view.positive == "yes"
+    assert to_extract(lab, view, study()) == 0
+    gone = view.images["name"][0]
+    datasets.correct(lab, dataset, gone, excluded=True)
     assert gone not in set(lab.datasets.get("sample").images["name"])
 
 
@@ -122,19 +131,24 @@ def test_an_exported_study_gives_the_same_numbers_elsewhere(lab, dataset, own_le
             import_folder(other, own_lesions),
             studyfile.loads(studyfile.dumps(chosen.resolved(dataset.working_size))),
         )
-    assert not there["cached"].any() and there[["key", "auc", "accuracy_low"]].equals(
-        here[["key", "auc", "accuracy_low"]]
-    )
+    compared = ["key", "auc", "accuracy_low"]
+    assert not there["cached"].any()
+    assert there[compared].equals(here[compared])
 
 
 def test_no_fitted_step_sees_test_rows():
     [recipe] = study([], "moments", selections="rfe", balance="smote", trials=2, threshold="balanced").recipes()
-    rng, y, groups = np.random.default_rng(0), (np.arange(80) % 3 == 0).astype(int), np.arange(80)
-    x, split, scores = rng.normal(size=(80, 18)), Split(np.arange(60), {"test": np.arange(60, 80)}), []
+    rng = np.random.default_rng(0)
+    y = (np.arange(80) % 3 == 0).astype(int)
+    groups = np.arange(80)
+    x = rng.normal(size=(80, 18))
+    split = Split(np.arange(60), {"test": np.arange(60, 80)})
+    scores = []
     for _ in range(2):
         _, tested = fit_and_score(recipe, Examples(LazyMatrix(recipe, [x]), y, groups), split)
         scores.append(tested["test"][0])
-        x[61:], y[60:] = 100 * rng.normal(size=(19, 18)), 1 - y[60:]
+        x[61:] = 100 * rng.normal(size=(19, 18))
+        y[60:] = 1 - y[60:]
     assert np.array_equal(*scores)
 
 
@@ -147,21 +161,17 @@ def test_small_and_missing_classes(lab, tmp_path):
     dataset = import_folder(lab, put(tmp_path, "rare/2.png"))
     assert "2 folds, not 5" in make_plan(dataset, Splitting(), 0).outline.notes[0]
     shallow = ["svm-rbf", "xgboost", "logistic", "gaussian-nb", "knn", "kernel-ridge"]
-    assert (
-        run(
-            lab,
-            dataset,
-            study("gray", classifiers=shallow, balance="smote", selections=["none", "rfe"], threshold="balanced"),
-        )["error"]
-        == ""
-    ).all()
+    chosen = study("gray", classifiers=shallow, balance="smote", selections=["none", "rfe"], threshold="balanced")
+    assert set(run(lab, dataset, chosen)["error"]) == {""}
 
 
 def test_a_leaking_training_image_is_left_out(lab, tmp_path):
     put(tmp_path, *(f"{split}/{label}/{i}.png" for split in ("train", "test") for label in "ab" for i in range(3)))
     shutil.copy(tmp_path / "test/a/0.png", tmp_path / "train/b/copy.png")
     outline = make_plan(import_folder(lab, tmp_path), Splitting(), 0).outline
-    assert (outline.left_out, outline.shared_groups, outline.tested) == (1, 0, 6)
+    assert outline.left_out == 1
+    assert outline.shared_groups == 0
+    assert outline.tested == 6
 
 
 def test_external_validation_maps_classes_and_leaves_out_shared_images(lab, dataset, lesions, tmp_path):
@@ -171,7 +181,9 @@ def test_external_validation_maps_classes_and_leaves_out_shared_images(lab, data
     assert external.test == {"MEL": "melanoma", "NV": "nevus"}
     [plan] = run(lab, dataset, study(), external).query("external")["plan"]
     outline = lab.cells.outlines([plan])[plan]
-    assert (outline.tested, outline.shared_images, outline.images) == (3, 1, 103)
+    assert outline.tested == 3
+    assert outline.shared_images == 1
+    assert outline.images == 103
 
 
 def test_a_failed_cell_keeps_its_reason_and_is_tried_again(lab, dataset, monkeypatch):
@@ -179,20 +191,24 @@ def test_a_failed_cell_keeps_its_reason_and_is_tried_again(lab, dataset, monkeyp
     with monkeypatch.context() as patch:
         patch.setattr(costs, "MAX_KERNEL_ROWS", 10)
         errors = run(lab, dataset, chosen)["error"]
-    assert "Use logistic" in errors[0] and not errors[1]
+    assert "Use logistic" in errors[0]
+    assert not errors[1]
     assert run(lab, dataset, chosen)[["error", "cached"]].to_numpy().tolist() == [["", False], ["", True]]
     monkeypatch.setattr(costs, "MEMORY", 1000)
     assert "GB of memory" in run(lab, dataset, study("rgb:g"))["error"][0]
 
 
 def test_two_people_compute_a_shared_cell_once(lab, dataset, monkeypatch):
-    saved, save = [], lab.cells.save
+    saved = []
+    save = lab.cells.save
     monkeypatch.setattr(lab.cells, "save", lambda cell: (saved.append(cell.key), save(cell)))
     threads = [
         threading.Thread(target=run, args=(lab, dataset, study(["ycbcr", space], "ldip"))) for space in ("lab", "hsv")
     ]
-    for action in (threading.Thread.start, threading.Thread.join):
-        list(map(action, threads))
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
     assert len(saved) == len(set(saved)) == 3
 
 
@@ -222,13 +238,20 @@ def test_a_cancelled_study_resumes(lab, dataset):
     until(lambda: row().ended)
     job.cancel()
     job.wait()
-    assert row().state == "cancelled" and (ended := row().ended) < 12
-    (resumed := studies.resume(lab, row(), "test")).wait()
-    assert (row().state, row().ended, len(resumed.result[0][1])) == ("done", 12, ended)
+    ended = row().ended
+    assert row().state == "cancelled"
+    assert ended < 12
+    resumed = studies.resume(lab, row(), "test")
+    resumed.wait()
+    [(_, cached)] = resumed.result
+    assert row().state == "done"
+    assert row().ended == 12
+    assert len(cached) == ended
 
 
 def test_the_search_never_sees_the_rows_that_score_it(lab, dataset, monkeypatch):
-    seen, cross_validate = set(), studies.cross_validate
+    seen = set()
+    cross_validate = studies.cross_validate
 
     def spy(lab, job, plan, recipes):
         seen.update(plan.dataset.images["digest"])
@@ -239,13 +262,17 @@ def test_the_search_never_sees_the_rows_that_score_it(lab, dataset, monkeypatch)
     lab.jobs[key].wait()
     [cell] = results.table(lab, dataset.record.name).query("study == @key")["key"]
     tested = set(dataset.images["digest"][lab.cells.predictions(cell).row])
-    assert tested and seen and not tested & seen and len(lab.cells.report(f"search {key}")) == 5
+    assert tested
+    assert seen
+    assert not tested & seen
+    assert len(lab.cells.report(f"search {key}")) == 5
 
 
 def test_the_clinical_block_reads_age_sex_and_site_alone(lab, dataset):
     [recipe] = study([], "clinical").recipes()
     [values] = lab.runner.blocks(Job(), dataset, blocks_of(recipe))
-    assert values[:, 0].tolist() == dataset.metadata["age"].astype(float).tolist() and (values[:, 1:].sum(1) == 2).all()
+    assert values[:, 0].tolist() == dataset.metadata["age"].astype(float).tolist()
+    assert (values[:, 1:].sum(1) == 2).all()
     assert len(set(run(lab, dataset, replace(study([], ["clinical", "shape+clinical"]), name="x"))["auc"])) == 2
 
 

@@ -12,7 +12,7 @@ from lesionlab.core.features.blocks import features_of
 from lesionlab.core.limits import MAX_MODEL_BYTES
 from lesionlab.core.models import familiarity
 from lesionlab.core.models.evidence import evidence
-from lesionlab.core.models.model import FORMAT, Manifest, Model
+from lesionlab.core.models.model import FORMAT, Arrays, Manifest, Model
 from lesionlab.core.registry import is_known
 from lesionlab.core.study.cellkey import recipe_fields
 from lesionlab.core.study.parts import blocks_of, layout_of, why_unavailable
@@ -79,43 +79,62 @@ def _from_format_1(model: Model) -> Model:
     return Model(manifest, arrays)
 
 
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _check_evidence(model: Model) -> None:
+    classes = len(model.manifest.classes)
+    for measured in evidence(model).values():
+        _require(measured.probabilities.shape[1] == classes, "the measured classes disagree")
+        _require(len(measured.y) == len(measured.groups) == len(measured.decided), "the measured rows disagree")
+        _require(np.isin([measured.y, measured.decided], range(classes)).all(), "the measured labels are no classes")
+
+
 def _try_out(model: Model) -> None:
     """Use every part once, so that a file whose parts do not fit together is refused when it is opened."""
     arrays = model.arrays
-    outputs = model.outputs([np.ones((1, span.width), np.float32) for span in layout_of(model.manifest.recipe)])
-    strange = familiarity.strangeness(arrays, np.zeros((1, len(familiarity.BLOCK.descriptor.features))))
-    rows = {len(arrays[name]) for name in ("labels", "held_out", "map.points", "digests")}
-    classes = {outputs.probabilities.shape[1], arrays["held_out"].shape[1], arrays["labels"].max() + 1}
-    classes.add(len(set(model.manifest.classes)))
-    for each in evidence(model).values():
-        classes.add(each.probabilities.shape[1])
-        if not len(each.y) == len(each.groups) == len(each.decided):
-            raise ValueError("the measured rows disagree")
-        if not np.isin([each.y, each.decided], range(len(model.manifest.classes))).all():
-            raise ValueError("the measured labels are no classes")
-    if len(rows) > 1 or len(classes) > 1 or arrays["scaler.usual_"].shape != arrays["scaler.mean_"].shape:
-        raise ValueError("the arrays disagree")
-    if not np.isfinite([*outputs.probabilities[0], *strange, model.positive]).all():
-        raise ValueError("the arrays give no numbers")
+    blocks = [np.ones((1, span.width), np.float32) for span in layout_of(model.manifest.recipe)]
+    [probabilities] = model.outputs(blocks).probabilities
+    appearance = np.zeros((1, len(familiarity.BLOCK.descriptor.features)))
+    [strangeness] = familiarity.strangeness(arrays, appearance)
+    _require(np.isfinite([*probabilities, strangeness, model.positive]).all(), "the arrays give no numbers")
+
+    row_counts = {len(arrays[name]) for name in ("labels", "held_out", "map.points", "digests")}
+    _require(len(row_counts) == 1, "the numbers of rows disagree")
+    names = model.manifest.classes
+    class_counts = {len(set(names)), len(probabilities), arrays["held_out"].shape[1], arrays["labels"].max() + 1}
+    _require(class_counts == {len(names)}, "the numbers of classes disagree")
+    _require(arrays["scaler.usual_"].shape == arrays["scaler.mean_"].shape, "the numbers of features disagree")
+    _check_evidence(model)
+
+
+def _read_arrays(archive: zipfile.ZipFile) -> Arrays:
+    arrays = {}
+    for name in archive.namelist():
+        if name != _MANIFEST:
+            arrays[name.removesuffix(".npy")] = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+    return arrays
+
+
+def _read(data: bytes) -> Model:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        manifest = _read_manifest(archive)
+        model = Model(manifest, _read_arrays(archive))
+    if [block.key for block in blocks_of(manifest.recipe)] != manifest.blocks:
+        raise UserError("This model was trained on other versions of its descriptors or weights. Train it again.")
+    if manifest.format == 1:
+        model = _from_format_1(model)
+    _try_out(model)
+    return model
 
 
 def loads(data: bytes) -> Model:
     """Open a model file of this or an earlier format."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            manifest = _read_manifest(archive)
-            names = [name for name in archive.namelist() if name != _MANIFEST]
-            arrays = {
-                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names
-            }
-        if [block.key for block in blocks_of(manifest.recipe)] != manifest.blocks:
-            raise UserError("This model was trained on other versions of its descriptors or weights. Train it again.")
-        model = Model(manifest, arrays)
-        if manifest.format == 1:
-            model = _from_format_1(model)
-        _try_out(model)
+        return _read(data)
     except UserError:
         raise
     except Exception:  # a foreign file can fail in any way, and each means the same to the user
         raise UserError("This is not a Lesion Lab model, or the file is damaged.") from None
-    return model

@@ -63,16 +63,21 @@ class Answer(msgspec.Struct, frozen=True):
     unfamiliar: bool
 
 
+class _Fitted(NamedTuple):
+    pipeline: "Pipeline"
+    calibrator: "Logistic"
+
+
 def fitted_steps(pipeline: "Pipeline", calibrator: "Logistic") -> dict[str, Storable]:
-    """Name every object that holds fitted arrays."""
-    parts = {
+    """Return every object that holds fitted arrays, by its name in a model file."""
+    steps = {
         "learner": pipeline,
         "scaler": pipeline.scaler,
         "classifier": pipeline.classifier,
         "thresholds": pipeline.thresholds,
         "calibrator": calibrator,
     }
-    return {name: part for name, part in parts.items() if part}
+    return {name: step for name, step in steps.items() if step is not None}
 
 
 def decide(outputs: Outputs, positive: int, threshold: float | np.ndarray | None) -> np.ndarray:
@@ -81,7 +86,7 @@ def decide(outputs: Outputs, positive: int, threshold: float | np.ndarray | None
         return outputs.predicted
     others = outputs.probabilities.copy()
     others[:, positive] = -1
-    negative = np.where(outputs.predicted == positive, others.argmax(1), outputs.predicted)
+    negative = np.where(outputs.predicted == positive, others.argmax(axis=1), outputs.predicted)
     return np.where(outputs.probabilities[:, positive] >= threshold, positive, negative)
 
 
@@ -93,11 +98,11 @@ class Model:
     arrays: Arrays
 
     @cached_property
-    def _fitted(self) -> tuple["Pipeline", "Logistic"]:
+    def _fitted(self) -> _Fitted:
         from lesionlab.core.learning.classifiers.simple import Logistic
 
-        fitted = pipeline_of(self.manifest.recipe, len(self.manifest.classes)), Logistic()
-        for step_name, step in fitted_steps(*fitted).items():
+        fitted = _Fitted(pipeline_of(self.manifest.recipe, len(self.manifest.classes)), Logistic())
+        for step_name, step in fitted_steps(fitted.pipeline, fitted.calibrator).items():
             prefix = f"{step_name}."
             own = {name.removeprefix(prefix): array for name, array in self.arrays.items() if name.startswith(prefix)}
             step.load_arrays(own)
@@ -106,7 +111,7 @@ class Model:
     @property
     def pipeline(self) -> "Pipeline":
         """The fitted pipeline."""
-        return self._fitted[0]
+        return self._fitted.pipeline
 
     @property
     def positive(self) -> int:
@@ -135,7 +140,7 @@ class Model:
         rows = []
         for block in blocks_of(self.manifest.recipe):
             if block.descriptor.describe:
-                rows.append(block.compute(self.prepared(picture)).astype(np.float32)[None])
+                rows.append(block.compute(self.prepared(picture)).astype(np.float32)[np.newaxis])
             else:
                 rows.append(clinical.encode(patients.of_one(patient or {})))
         return rows
@@ -143,7 +148,7 @@ class Model:
     def outputs(self, blocks: Sequence[np.ndarray]) -> Outputs:
         """Run the pipeline and the calibrator on rows of feature blocks."""
         scores = self.pipeline.class_scores(feature_matrix(self.manifest.recipe, blocks))
-        return Outputs(scores.argmax(1), calibration.probabilities(self._fitted[1], scores))
+        return Outputs(scores.argmax(axis=1), calibration.probabilities(self._fitted.calibrator, scores))
 
     def with_sensitivity(self, target: float | None) -> "Model":
         """Set the threshold that finds this share of the positives among the out-of-fold scores, or drop it."""
@@ -160,23 +165,25 @@ class Model:
             return self.manifest.threshold
         towards_positive = 2 * np.eye(2)[self.positive] - 1
         scores = np.array([0 * towards_positive, towards_positive])
-        on_the_boundary, beyond = calibration.probabilities(self._fitted[1], scores)[:, self.positive]
+        on_the_boundary, beyond = calibration.probabilities(self._fitted.calibrator, scores)[:, self.positive]
         return float(on_the_boundary) if beyond > on_the_boundary else None
 
     @property
     def rule(self) -> str:
         """Say how it chooses a label, and so why that need not be the likeliest class."""
         manifest = self.manifest
-        says = f"It says {manifest.positive} from a probability of {percent(self.threshold_in_use)}."
+        learning = manifest.recipe.learning
+        sentences = []
+        if self.threshold_in_use is not None:
+            sentences.append(f"It says {manifest.positive} from a probability of {percent(self.threshold_in_use)}.")
         if manifest.threshold is not None:
-            return f"{says} That threshold was set to find {percent(manifest.sensitivity, 0)} of them."
-        rule = "It labels as its cell does, by the classifier's own boundary."
-        if manifest.recipe.learning.balance != "none" or manifest.recipe.learning.threshold == "balanced":
-            rule = (
-                "It labels as its cell does, where a rare class counts as much as a common one. The probabilities "
-                "also reflect how rare each class was in training."
-            )
-        return rule if self.threshold_in_use is None else f"{says} {rule}"
+            sentences.append(f"That threshold was set to find {percent(manifest.sensitivity, 0)} of them.")
+        elif learning.balance != "none" or learning.threshold == "balanced":
+            sentences.append("It labels as its cell does, where a rare class counts as much as a common one.")
+            sentences.append("The probabilities also reflect how rare each class was in training.")
+        else:
+            sentences.append("It labels as its cell does, by the classifier's own boundary.")
+        return " ".join(sentences)
 
     def trained_on(self, data: bytes) -> bool:
         """Tell whether a file is one of the training images."""
@@ -186,7 +193,9 @@ class Model:
         """Classify one picture, given its `blocks`."""
         outputs = self.outputs(blocks)
         probabilities = dict(zip(self.manifest.classes, outputs.probabilities[0].tolist()))
-        if familiarity.strangeness(self.arrays, familiarity.BLOCK.values(picture)[None])[0] > 1:
+        appearance = familiarity.BLOCK.values(picture)
+        [strangeness] = familiarity.strangeness(self.arrays, appearance[np.newaxis])
+        if strangeness > 1:
             return Answer(None, probabilities, unfamiliar=True)
         [label] = decide(outputs, self.positive, self.manifest.threshold)
         return Answer(self.manifest.classes[label], probabilities, unfamiliar=False)

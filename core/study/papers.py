@@ -20,18 +20,21 @@ GAPS = {
     ),
     "paper-b": (
         "The figures are paper B's Tables 1 and 2, on its own 400 ISIC images, which it does not list. It seems "
-        "to rank "
-        "features on all images before scoring them, and does not say how it scales them. Here features are "
+        "to rank features on all images before scoring them, and does not say how it scales them. Here features are "
         "standardised and ranked inside each training part."
     ),
 }
 
 
 @cache
-def _table() -> dict[tuple[str, ...], float]:
+def _accuracies() -> dict[tuple[str, ...], float]:
+    """Read the table whose columns are the paper, color space, descriptor, classifier, selection and accuracy."""
     with (Path(__file__).parent / "presets" / "published.csv").open() as file:
-        return {tuple(row[:-1]): float(row[-1]) for row in list(csv.reader(file))[1:]}
+        _, *rows = csv.reader(file)
+    return {tuple(names): float(accuracy) for *names, accuracy in rows}
 
 
 def published(paper: str, recipe: Recipe) -> float | None:
-    return _table().get((paper, recipe.color_space or "", recipe.descriptor, recipe.classifier, recipe.selection or ""))
+    """Return the accuracy that a paper prints for a recipe, as a fraction, if it has one."""
+    names = (paper, recipe.color_space or "", recipe.descriptor, recipe.classifier, recipe.selection or "")
+    return _accuracies().get(names)
