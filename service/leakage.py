@@ -1,7 +1,6 @@
 """Running the leakage audit of a recipe, and reading what it has found so far."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -21,12 +20,32 @@ from lesionlab.core.study.spec import Recipe, Splitting
 from lesionlab.service import results
 from lesionlab.service.lab import Lab
 
-_SCORES = ("balanced_accuracy", "accuracy")
+_METRICS = ("balanced_accuracy", "accuracy")
 
 
 class Variant(NamedTuple):
+    """One fit of an audit: a protocol, on the real labels or on shuffled ones as a control."""
+
     protocol: str
     shuffled: bool
+
+
+class Remaining(NamedTuple):
+    """What an audit has not found yet."""
+
+    pending: dict[Variant, costs.Cost]
+    refused: str  # why any protocol cannot run here
+
+
+_HOLD_OUT_CELL = Variant("honest", shuffled=False)
+
+
+def _variants(only: Sequence[str], controls: bool) -> list[Variant]:
+    protocols = [protocol for protocol in PROTOCOLS if not only or protocol in only]
+    variants = [Variant(protocol, shuffled=False) for protocol in protocols]
+    if controls:
+        variants += [Variant(protocol, shuffled=True) for protocol in protocols]
+    return variants
 
 
 class Audit:
@@ -35,69 +54,92 @@ class Audit:
     def __init__(
         self, lab: Lab, dataset: Dataset, recipe: Recipe, only: Sequence[str] = (), controls: bool = True
     ) -> None:
-        self.lab, self.dataset, self.recipe = lab, dataset, recipe
+        results.refuse_unavailable(recipe)
+        self.lab = lab
+        self.dataset = dataset
+        self.recipe = recipe
         self.plan = make_plan(dataset, Splitting(split="holdout"), recipe.learning.seed)
         self.cell = cell_key(recipe, self.plan)  # the honest protocol is this cell
         self.keys = {
-            Variant(name, shuffled): digest("leakage", self.cell, name, shuffled)
-            for shuffled, name in product([False, True][: 1 + controls], PROTOCOLS)
-            if name in (only or PROTOCOLS)
+            variant: digest("leakage", self.cell, variant.protocol, variant.shuffled)
+            for variant in _variants(only, controls)
         }
-
-    def _report(self, variant: Variant) -> dict[str, float] | None:
-        if variant == ("honest", False) and self.lab.cells.done([self.cell]):
-            return report(results.outcomes(self.dataset, self.lab.cells.predictions(self.cell)))
-        return self.lab.cells.report(self.keys[variant])
 
     def found(self) -> list[dict]:
         """Return `protocol`, `shuffled` and the scores of each variant that has ended."""
-        return [variant._asdict() | scores for variant in self.keys if (scores := self._report(variant))]
+        rows = []
+        for variant in self.keys:
+            scores = self._stored_scores(variant)
+            if scores:
+                rows.append(variant._asdict() | scores)
+        return rows
 
-    def remaining(self) -> tuple[dict[Variant, costs.Cost], str]:
+    def remaining(self) -> Remaining:
         """Return the cost of each fit that is still to run, and why any protocol cannot run here."""
-        oversampled = replace(self.recipe, learning=replace(self.recipe.learning, balance="smote"))
-        counts, pending, refused = self.plan.training_counts, {}, {}
-        for variant in [variant for variant in self.keys if not self._report(variant)]:
+        pending = {}
+        refusals = {}
+        for variant in self.keys:
+            if self._stored_scores(variant):
+                continue
             try:
-                pending[variant] = costs.fit_cost(
-                    oversampled
-                    if variant.protocol == "smote-first"
-                    else recipe_for_protocol(variant.protocol, self.recipe),
-                    counts,
-                )
+                pending[variant] = self._cost(variant.protocol)
             except UserError as error:
-                refused[PROTOCOLS[variant.protocol][0]] = error
-        return pending, " ".join(f"{title} is left out. {error}" for title, error in refused.items())
+                refusals[variant.protocol] = f"{PROTOCOLS[variant.protocol].title} is left out. {error}"
+        return Remaining(pending, " ".join(refusals.values()))
 
     def run(self, job: Job) -> list[dict]:
-        if pending := self.remaining()[0]:
-            job.total += sum(cost.seconds for cost in pending.values())
-            runner, dataset = self.lab.runner, self.dataset
-            data = self.recipe, runner.examples(job, dataset, self.recipe)
-            alone = len(pending) == 1 or any(cost.memory > costs.SHARED_MEMORY / 2 for cost in pending.values())
-            futures = (
-                runner.workers.submit(job, leaky_scores, *data, *variant, threads=CORES if alone else 1)
-                for variant in pending
-            )
-            job.text = f"Auditing: 0 of {len(pending)} fits"
-            for number, (variant, future) in enumerate(zip(pending, futures if alone else list(futures)), 1):
-                self.lab.cells.save_report(self.keys[variant], future.result())
-                job.done += pending[variant].seconds
-                job.text = f"Auditing: {number} of {len(pending)} fits"
+        """Fit what remains, storing each variant as it ends, and return all that is `found`."""
+        pending = self.remaining().pending
+        if not pending:
+            return self.found()
+        job.total += sum(cost.seconds for cost in pending.values())
+        for ended, (variant, scores) in enumerate(self._fit(job, pending), start=1):
+            self.lab.cells.save_report(self.keys[variant], scores)
+            job.done += pending[variant].seconds
+            job.text = f"Auditing: {ended} of {len(pending)} fits"
         return self.found()
+
+    def _stored_scores(self, variant: Variant) -> dict[str, float] | None:
+        cells = self.lab.cells
+        if variant == _HOLD_OUT_CELL and cells.done([self.cell]):
+            return report(results.outcomes(self.dataset, cells.predictions(self.cell)))
+        return cells.report(self.keys[variant])
+
+    def _cost(self, protocol: str) -> costs.Cost:
+        recipe = recipe_for_protocol(protocol, self.recipe)
+        if protocol == "smote-first":
+            recipe = replace(recipe, learning=replace(recipe.learning, balance="smote"))
+        return costs.fit_cost(recipe, self.plan.training_counts)
+
+    def _fit(self, job: Job, pending: dict[Variant, costs.Cost]) -> Iterator[tuple[Variant, dict[str, float]]]:
+        """Yield each variant's scores, fitted side by side, or in turn on all cores where memory is short."""
+        workers = self.lab.runner.workers
+        examples = self.lab.runner.examples(job, self.dataset, self.recipe)
+        job.text = f"Auditing: 0 of {len(pending)} fits"
+        task = (job, leaky_scores, self.recipe, examples)
+        too_large_to_share = any(cost.memory > costs.SHARED_MEMORY / 2 for cost in pending.values())
+        if len(pending) == 1 or too_large_to_share:
+            for variant in pending:
+                yield variant, workers.submit(*task, *variant, threads=CORES).result()
+        else:
+            futures = {variant: workers.submit(*task, *variant, threads=1) for variant in pending}
+            for variant, future in futures.items():
+                yield variant, future.result()
 
 
 def frame(found: list[dict]) -> pd.DataFrame:
     """Lay out `Audit.found`. A score stored without an interval gets empty ends."""
-    ends = [name + end for name in _SCORES for end in ENDS]
-    return pd.DataFrame(found, columns=[*Variant._fields, *ends]).astype(dict.fromkeys(ends, float))
+    score_columns = [metric + end for metric in _METRICS for end in ENDS]
+    rows = pd.DataFrame(found, columns=[*Variant._fields, *score_columns])
+    return rows.astype(dict.fromkeys(score_columns, float))
 
 
 def for_print(found: list[dict]) -> pd.DataFrame:
+    """Lay out `Audit.found` as text, with scores in percent."""
     rows = frame(found)
     return pd.DataFrame(
         {
-            "Protocol": [PROTOCOLS[name][0] for name in rows["protocol"]],
+            "Protocol": [PROTOCOLS[protocol].title for protocol in rows["protocol"]],
             "Labels": rows["shuffled"].map({False: "Real", True: "Shuffled"}),
             "Balanced accuracy": results.with_intervals(rows, "balanced_accuracy"),
             "Accuracy": results.with_intervals(rows, "accuracy"),

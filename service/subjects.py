@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External
 from lesionlab.core.study.cellkey import keyed
+from lesionlab.core.study.parts import why_unavailable
 from lesionlab.core.study.plan import Outline, Plan
 from lesionlab.service import versions
 from lesionlab.service.lab import Lab
-from lesionlab.store.studies import StudyRow
+from lesionlab.store.studies import Request, StudyRow
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +30,17 @@ class Subject:
     @property
     def title(self) -> str:
         """Name the data, and in an external test both sets."""
-        if self.external:
-            return f"{self.dataset.title}, {self.outline.title[0].lower()}{self.outline.title[1:]}"
-        return self.dataset.title
+        if not self.external:
+            return self.dataset.title
+        test = self.outline.title
+        return f"{self.dataset.title}, {test[0].lower()}{test[1:]}"
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the scores must know, beginning with how an external set's classes were mapped."""
-        return [self.external.in_words(), *self.outline.notes] if self.external else self.outline.notes
+        if self.external:
+            return [self.external.in_words(), *self.outline.notes]
+        return self.outline.notes
 
     @cached_property
     def scored(self) -> Dataset:
@@ -48,15 +53,23 @@ class Subject:
     def learned_from(self) -> Dataset:
         """The images of the set that is learned from, with the classes that the cell learned."""
         if self.external:
-            return self.dataset.subset((~self.dataset.test_rows).nonzero()[0])
+            return self.dataset.subset(np.flatnonzero(~self.dataset.test_rows))
         return self.dataset
 
     def miscomputed(self, cells: pd.DataFrame) -> int:
-        """Count the cells whose key is not today's, as they ignored a corrected mask or took a blank for a value."""
+        """Count the cells whose key is not today's, as they ignored a corrected mask or took a blank for a value.
+
+        A cell that cannot be computed here, such as imported predictions, has no key of today and is not counted.
+        """
         if not self.dataset.images["mask_corrected"].any():
             cells = cells[cells["descriptor"].str.contains("clinical")]
-        plan = Plan(self.dataset, [], self.outline)
-        return len(set(cells["key"]) - set(keyed(cells["recipe"], plan)))
+        recipes = {key: recipe for key, recipe in zip(cells["key"], cells["recipe"]) if not why_unavailable(recipe)}
+        todays_keys = keyed(recipes.values(), Plan(self.dataset, [], self.outline))
+        return len(recipes.keys() - todays_keys.keys())
+
+
+def _on_same_data(first: Request, second: Request) -> bool:
+    return first.version == second.version and first.external == second.external
 
 
 def outline_of(lab: Lab, rows: Sequence[StudyRow], plan: str, is_external: bool) -> Outline:
@@ -65,9 +78,8 @@ def outline_of(lab: Lab, rows: Sequence[StudyRow], plan: str, is_external: bool)
     Equal rows and folds share one plan whatever their datasets are called, so names must come from a study.
     """
     first = rows[0].request
-    requests = [row.request for row in rows]
-    alike = [each for each in requests if each.version == first.version and each.external == first.external]
-    outlines = [outline for request in alike for outline in request.outlines if outline.key == plan]
+    requests = [row.request for row in rows if _on_same_data(row.request, first)]
+    outlines = [outline for request in requests for outline in request.outlines if outline.key == plan]
     if outlines:
         notes = dict.fromkeys(note for outline in outlines for note in outline.notes)
         return replace(outlines[0], notes=list(notes))
@@ -80,7 +92,9 @@ def outline_of(lab: Lab, rows: Sequence[StudyRow], plan: str, is_external: bool)
 def subject_of(lab: Lab, row: StudyRow, cell: pd.Series, outline: Outline) -> Subject:
     """Find the data behind a row of `results.table`."""
     external = row.request.external if cell["external"] else None
-    other = external.dataset if external else None
-    dataset = versions.as_of(lab, row.request.dataset, cell["version"], other).with_positive(outline.positive)
-    credit = lab.datasets.get(other).record.credit if other and other in lab.datasets.names() else ""
-    return Subject(dataset, outline, external, credit)
+    external_name = external.dataset if external else None
+    dataset = versions.as_of(lab, row.request.dataset, cell["version"], external_name)
+    external_credit = ""
+    if external and external.dataset in lab.datasets.names():
+        external_credit = lab.datasets.get(external.dataset).record.credit
+    return Subject(dataset.with_positive(outline.positive), outline, external, external_credit)

@@ -17,7 +17,8 @@ from lesionlab.service.lab import Lab
 
 def are_cached(lab: Lab, dataset: Dataset, recipe: Recipe) -> bool:
     """Tell whether `read` will answer."""
-    return not Extraction(lab.features, dataset, blocks_of(recipe)).wanted.any()
+    extraction = Extraction(lab.features, dataset, blocks_of(recipe))
+    return not extraction.wanted.any()
 
 
 def extract(lab: Lab, job: Job, dataset: Dataset, recipe: Recipe) -> None:
@@ -28,7 +29,8 @@ def extract(lab: Lab, job: Job, dataset: Dataset, recipe: Recipe) -> None:
 @lru_cache(2)
 def read(lab: Lab, dataset: Dataset, recipe: Recipe) -> np.ndarray:
     """Return cached features, (images, features), with histograms normalised as the recipe does."""
-    return feature_matrix(recipe, read_blocks(lab.features, dataset, blocks_of(recipe)))
+    blocks = read_blocks(lab.features, dataset, blocks_of(recipe))
+    return feature_matrix(recipe, blocks)
 
 
 def map_key(dataset: Dataset, recipe: Recipe, method: str) -> str:
@@ -39,7 +41,9 @@ def map_key(dataset: Dataset, recipe: Recipe, method: str) -> str:
 def stored_map(lab: Lab, key: str) -> np.ndarray | None:
     """Return a map's points, (images, 2), if it has been made."""
     points = lab.cells.report(key)
-    return None if points is None else np.array(points)
+    if points is None:
+        return None
+    return np.array(points)
 
 
 def make_map(lab: Lab, job: Job, key: str, features: np.ndarray, method: str) -> None:

@@ -29,7 +29,9 @@ from lesionlab.store.workspace import RESULTS
 @pytest.fixture
 def noise(lab, tmp_path):
     """Random pictures: 135 of one class and 15 of another."""
-    return import_folder(lab, put(tmp_path, *(f"{'ab'[i < 15]}/{i}.png" for i in range(150))))
+    rare = [f"b/{number}.png" for number in range(15)]
+    common = [f"a/{number}.png" for number in range(15, 150)]
+    return import_folder(lab, put(tmp_path, *rare, *common))
 
 
 @pytest.fixture
@@ -52,9 +54,10 @@ def stored_cells(lab, dataset, labellings):
     request = Request(dataset.record.name, dataset.version, dataset.positive, grid)
     lab.studies.begin(dataset.record.name, request, "test", [(key, dataset.version, False) for key in recipes])
     rows = np.arange(len(dataset.y))
+    zeros = np.zeros_like(rows)
     positive = dataset.classes.index(dataset.positive)
     for (key, recipe), labels in zip(recipes.items(), labellings):
-        predictions = metrics.Predictions(rows, 0 * rows, 0 * rows, np.eye(2)[labels])
+        predictions = metrics.Predictions(rows, repeat=zeros, fold=zeros, scores=np.eye(2)[labels])
         cell = Cell(
             key,
             recipe,
@@ -77,7 +80,12 @@ def test_numbers_are_sorted_by_value_and_ties_keep_their_order():
 def test_the_frontier_holds_the_cells_that_beat_every_quicker_one():
     cells = pd.DataFrame({"seconds": [3, 1, 2, 4, 1, 5], "auc": [0.8, 0.6, 0.65, 0.8, 0.7, 0.9]})
     assert results.frontier(cells, "auc").index.tolist() == [4, 0, 5]
-    assert results.spread(cells, 2).index.tolist() == [0, 5] and results.spread(cells, 9).equals(cells)
+
+
+def test_rows_are_thinned_out_evenly_and_never_repeated():
+    rows = pd.DataFrame({"auc": [0.8, 0.6, 0.65, 0.8, 0.7, 0.9]})
+    assert results.spread(rows, 2).index.tolist() == [0, 5]
+    assert results.spread(rows, 9).equals(rows)
 
 
 def test_the_frontier_leaves_out_undefined_scores():
@@ -111,28 +119,30 @@ def test_a_verdict_names_what_differs():
 
 def test_two_settings_are_compared_over_the_cells_that_differ_in_them_alone(lab, dataset):
     grid = study(["gray", "hsv"], ["ldn", "lbp"], ["svm-rbf", "logistic"], also=[["hsv", "ldp"]], size=64)
-    cells = pd.concat([run(lab, dataset, grid), run(lab, dataset, study("gray", "ldp", size=48))]).set_index(
-        "key", drop=False
-    )
-    pairs, [outline] = (
-        comparisons.matched(cells, "color_space", "gray", "hsv"),
-        lab.cells.outlines(cells["plan"]).values(),
-    )
+    of_another_size = study("gray", "ldp", size=48)
+    cells = pd.concat([run(lab, dataset, grid), run(lab, dataset, of_another_size)]).set_index("key", drop=False)
+    [outline] = lab.cells.outlines(cells["plan"]).values()
+    pairs = comparisons.matched(cells, "color_space", "gray", "hsv")
     assert sorted(pairs["title"].str.replace("HSV", "Gray")) == sorted(cells.loc[pairs["twin"], "title"])
-    assert len(pairs) == 4 and len(comparisons.matched(cells, "classifier", "svm-rbf", "logistic")) == 5
+    assert len(pairs) == 4
+    assert len(comparisons.matched(cells, "classifier", "svm-rbf", "logistic")) == 5
 
     gaps = pairs["auc"].to_numpy() - cells.loc[pairs["twin"], "auc"].to_numpy()
-    each = comparisons.differences(lab, pairs["twin"], pairs["key"], outline, "auc")
-    of_two, of_three = (comparisons.on_average(lab, pairs, values, outline, "auc") for values in (2, 3))
-    assert [test.value for test in each] == pytest.approx(gaps, abs=1e-6)
-    assert of_two.value == pytest.approx(gaps.mean(), abs=1e-6) and of_two.low < of_two.value < of_two.high
-    assert of_three.p == pytest.approx(min(3 * of_two.p, 1))
+    tests = comparisons.differences(lab, pairs["twin"], pairs["key"], outline, "auc")
+    assert [test.value for test in tests] == pytest.approx(gaps, abs=1e-6)
+
+    of_two_values = comparisons.on_average(lab, pairs, 2, outline, "auc")
+    of_three_values = comparisons.on_average(lab, pairs, 3, outline, "auc")
+    assert of_two_values.value == pytest.approx(gaps.mean(), abs=1e-6)
+    assert of_two_values.low < of_two_values.value < of_two_values.high
+    assert of_three_values.p == pytest.approx(min(3 * of_two_values.p, 1))
 
 
 def test_a_published_figure_follows_its_cell_but_not_an_external_test(lab, noise, tmp_path_factory):
     other = import_folder(lab, put(tmp_path_factory.mktemp("other"), "a/1.png", "a/2.png", "b/1.png"))
     first = run(lab, noise, study(paper="paper-a-kaggle"), suggest_external(noise, other))
-    assert first["external"].tolist() == [False, True] and first["paper"].fillna(0).tolist() == [0.86, 0]
+    assert first["external"].tolist() == [False, True]
+    assert first["paper"].fillna(0).tolist() == [0.86, 0]
     assert run(lab, noise, study(["hsv", "lab"]))["paper"].fillna(0).tolist() == [0.86, 0]
 
 
@@ -140,24 +150,30 @@ def test_the_audit_exposes_smote_before_the_split_and_makes_no_cell(lab, noise):
     [recipe] = study("rgb", "lbp").resolved(64).recipes()
     rows = leakage.frame(leakage.Audit(lab, noise, recipe).run(Job())).set_index(["protocol", "shuffled"])
     scores = rows["balanced_accuracy"]
-    assert len(scores) == 10 and scores["smote-first", True] > 0.95 and scores["honest", False] < 0.7
+    assert len(scores) == 10
+    assert scores["smote-first", True] > 0.95
+    assert scores["honest", False] < 0.7
     assert rows["accuracy"].between(rows["accuracy_low"], rows["accuracy_high"]).all()
     assert results.table(lab, noise.record.name).empty
 
 
 def test_selection_before_the_split_beats_its_honest_twin_on_noise():
-    [recipe], rng = study("rgb", "lbp", "logistic").resolved(64).recipes(), np.random.default_rng(0)
-    data = recipe, Examples(LazyMatrix(recipe, list(rng.random((3, 200, 256)))), np.arange(200) % 2, np.arange(200))
-    first, after = (leaky_scores(*data, name, False)["accuracy"] for name in ("selection-first", "selection-after"))
-    assert first > 0.8 and after < 0.65
+    [recipe] = study("rgb", "lbp", "logistic").resolved(64).recipes()
+    blocks = list(np.random.default_rng(0).random((3, 200, 256)))
+    examples = Examples(LazyMatrix(recipe, blocks), y=np.arange(200) % 2, groups=np.arange(200))
+    assert leaky_scores(recipe, examples, "selection-first", False)["accuracy"] > 0.8
+    assert leaky_scores(recipe, examples, "selection-after", False)["accuracy"] < 0.65
 
 
 def test_the_audits_honest_score_is_the_hold_out_cells(lab, dataset):
     chosen = study("lab:a", "ldp", size=32, balance="smote", split="holdout")
     audit = leakage.Audit(lab, dataset, chosen.resolved(0).recipes()[0], ["honest"], controls=False)
-    [fitted], cell = audit.run(Job()), run(lab, dataset, chosen).iloc[0]
-    assert audit.found() == [fitted] and 0 < fitted["accuracy_low"] < 1
-    np.testing.assert_allclose(*zip(*((fitted[name], cell[name]) for name in list(fitted)[2:])))
+    [fitted] = audit.run(Job())
+    cell = run(lab, dataset, chosen).iloc[0]
+    assert audit.found() == [fitted]
+    assert 0 < fitted["accuracy_low"] < 1
+    scores = [name for name in fitted if name not in leakage.Variant._fields]
+    np.testing.assert_allclose([fitted[name] for name in scores], [cell[name] for name in scores])
 
 
 def test_the_audit_runs_the_protocols_that_fit_and_names_the_one_that_does_not(lab, noise, monkeypatch):
@@ -170,12 +186,15 @@ def test_the_audit_runs_the_protocols_that_fit_and_names_the_one_that_does_not(l
         "ignore-lesions",
     ]
     pending, refused = audit.remaining()
-    assert not pending and refused.startswith("SMOTE before the split is left out.") and "216 rows" in refused
+    assert not pending
+    assert refused.startswith("SMOTE before the split is left out.")
+    assert "216 rows" in refused
 
 
 def test_an_audit_stored_without_intervals_is_still_shown(lab, noise):
     audit = leakage.Audit(lab, noise, study().resolved(64).recipes()[0], ["smote-first"], controls=False)
-    lab.cells.save_report(*audit.keys.values(), {"accuracy": 0.9, "balanced_accuracy": 0.8})
+    [key] = audit.keys.values()
+    lab.cells.save_report(key, {"accuracy": 0.9, "balanced_accuracy": 0.8})
     assert leakage.for_print(audit.run(Job())).to_numpy().tolist() == [
         ["SMOTE before the split", "Real", "80.0", "90.0"]
     ]

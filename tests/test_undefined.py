@@ -12,8 +12,9 @@ from lesionlab.ui import server
 @pytest.fixture(scope="module")
 def cells(lab, tmp_path_factory):
     """Cells that always name the common class, so that precision is undefined."""
-    names = [f"{'ab'[i < 6]}/{i}.png" for i in range(40)]
-    dataset = import_folder(lab, put(tmp_path_factory.mktemp("rare"), *names))
+    rare = [f"b/{number}.png" for number in range(6)]
+    common = [f"a/{number}.png" for number in range(6, 40)]
+    dataset = import_folder(lab, put(tmp_path_factory.mktemp("rare"), *rare, *common))
     chosen = study(["gray", "hsv"], "ldn", "knn", balance="none", params={"knn": {"n_neighbors": 30}})
     return run(lab, dataset, chosen)
 
