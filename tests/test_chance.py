@@ -17,7 +17,7 @@ from lesionlab.service.lab import Lab
 from lesionlab.ui import server
 
 CLASSES = 10
-EACH = 15
+IMAGES_PER_CLASS = 15
 # Title -> chance, and three standard errors of the score of 150 images. Ten classes, one against the rest.
 CHANCE = {
     "balanced accuracy": (0.1, 0.075),
@@ -56,7 +56,8 @@ def home(tmp_path_factory):
     """A workspace with two sets of random pictures, each under ten labels."""
     folder = tmp_path_factory.mktemp("chance")
     for name, splits in (("noise", ("train/", "test/")), ("elsewhere", ("",))):
-        files = [f"{split}c{label}/{i}.png" for split in splits for label in range(CLASSES) for i in range(EACH)]
+        folders = [f"{split}c{label}" for split in splits for label in range(CLASSES)]
+        files = [f"{subfolder}/{number}.png" for subfolder in folders for number in range(IMAGES_PER_CLASS)]
         cli(folder, "import", put(folder / name, *files, first_seed=len(name) * 10**5))
     (folder / "grid.toml").write_text(STUDY)
     (folder / "one.toml").write_text(ONE_CELL)
@@ -112,32 +113,56 @@ def check_tables(app):
 
 
 def check_metrics(app):
-    for metric in app.metric[:7]:
-        assert_at_chance(metric.label, [first_number(metric.value)])
-    return len(app.metric[:7])
+    """Check the scores at the top of the Cell tab, and return their number."""
+    scores = app.metric[: len(CHANCE)]
+    for score in scores:
+        assert_at_chance(score.label, [first_number(score.value)])
+    return len(scores)
 
 
 def charts(app):
     return [trace for chart in app.get("plotly_chart") for trace in json.loads(chart.proto.spec)["data"]]
 
 
-def test_every_tab_of_results(visit, outputs):
-    for folds in (outputs["run"]["protocol"]["key"], outputs["run"]["external_protocol"]["key"]):
-        board = visit("results", folds=folds)
-        assert check_tables(board) == 3
-        [heatmap] = charts(board)
-        assert_at_chance("balanced accuracy", [first_number(text) for row in heatmap["text"] for text in row])
-        for part in ("Gray against color", "Score against time"):
-            traces = charts(visit("results", {"tab": "Charts", "part": part}, folds=folds))
-            assert_at_chance("balanced accuracy", [score for trace in traces for score in trace["y"]])
-        by_class = visit("results", {"tab": "Cell", "part": "By class"}, folds=folds)
-        assert (check_metrics(by_class), check_tables(by_class)) == (7, 4)
-        curves = visit("results", {"tab": "Cell", "part": "Curves and threshold"}, folds=folds)
-        sensitivity, specificity = (first_number(metric.value) for metric in curves.metric[7:9])
-        assert sensitivity + specificity == pytest.approx(1, abs=0.35)  # of 15 positives
-        compared = visit("results", {"tab": "Compare"}, folds=folds)
-        assert any("cannot be told apart" in text.value for text in compared.markdown)
-    assert check_tables(visit("results", {"tab": "Leakage audit"}, folds=outputs["rfe"]["protocol"]["key"])) == 2
+@pytest.fixture(params=["protocol", "external_protocol"])
+def results_page(visit, outputs, request):
+    """Visit Results on the grid's own folds, and then on its external test."""
+    return partial(visit, "results", folds=outputs["run"][request.param]["key"])
+
+
+def test_the_leaderboard(results_page):
+    board = results_page()
+    assert check_tables(board) == 3
+    [heatmap] = charts(board)
+    assert_at_chance("balanced accuracy", [first_number(text) for row in heatmap["text"] for text in row])
+
+
+@pytest.mark.parametrize("part", ["Gray against color", "Score against time"])
+def test_the_charts(results_page, part):
+    traces = charts(results_page({"tab": "Charts", "part": part}))
+    assert_at_chance("balanced accuracy", [score for trace in traces for score in trace["y"]])
+
+
+def test_a_cell_by_class(results_page):
+    app = results_page({"tab": "Cell", "part": "By class"})
+    assert check_metrics(app) == 7
+    assert check_tables(app) == 4
+
+
+def test_a_cells_threshold(results_page):
+    app = results_page({"tab": "Cell", "part": "Curves and threshold"})
+    sensitivity, specificity = (first_number(metric.value) for metric in app.metric[7:9])
+    assert sensitivity + specificity == pytest.approx(1, abs=0.35)  # of 15 positives
+
+
+def test_a_comparison(results_page):
+    app = results_page({"tab": "Compare"})
+    assert any("cannot be told apart" in text.value for text in app.markdown)
+
+
+def test_the_leakage_audit(visit, outputs):
+    app = visit("results", {"tab": "Leakage audit"}, folds=outputs["rfe"]["protocol"]["key"])
+    assert check_tables(app) == 2
 
 
 def test_the_features_page(visit):
@@ -148,13 +173,11 @@ def test_the_features_page(visit):
 def test_the_models_tab(visit):
     app = visit("predict", {"tab": "Models", "models": ["one", "several"]})
     assert check_tables(app) == 14
-    points = re.findall(
-        r"sensitivity ([\d.]+).*?specificity ([\d.]+)", " ".join(text.value for text in app.markdown).replace("\\", "")
-    )
+    text = " ".join(part.value for part in app.markdown).replace("\\", "")
+    points = re.findall(r"sensitivity ([\d.]+).*?specificity ([\d.]+)", text)
     assert len(points) == 4  # in use and on the slider, for each model
     for sensitivity, specificity in points:
         assert float(sensitivity) + float(specificity) == pytest.approx(100, abs=35)
-    for curve in charts(app):
-        assert sum(count * share for count, share in zip(curve["text"], curve["y"])) / 150 == pytest.approx(
-            0.1, abs=0.075
-        )
+    for reliability in charts(app):
+        right = sum(int(count) * share for count, share in zip(reliability["text"], reliability["y"]))
+        assert_at_chance("accuracy", [right / (CLASSES * IMAGES_PER_CLASS)])

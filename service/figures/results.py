@@ -1,10 +1,11 @@
 """Figures over many cells."""
 
+import math
+
 import pandas as pd
 import plotly.graph_objects as go
 
 from lesionlab.core.imaging import color
-from lesionlab.core.learning.metrics import METRICS
 from lesionlab.core.percent import percent, rounded
 from lesionlab.core.study.leakage import PROTOCOLS
 from lesionlab.service import palette
@@ -16,54 +17,77 @@ from lesionlab.service.figures import (
     figure,
     for_hover,
     guide,
+    height_for,
+    inert,
     names,
     share_axis,
 )
-from lesionlab.service.results import best_by_space
+from lesionlab.service.results import best_by_space, metric_title, timed
+
+_TOO_MANY_TO_WRITE = 400  # scores in a heatmap
+_TALLEST_HEATMAP = 700  # pixels
+_ONE_SHADE = [[0, palette.BLUE], [1, palette.BLUE]]
+_DARK_GRAY = "#555"  # it shows on a gray bar
 
 
 def heatmap(table: pd.DataFrame, is_external: bool) -> go.Figure:
     """Shade a table of scores. An external test's has one shade, so that it paints no winner."""
+    scores = table.to_numpy(float)
     trace = {
         "type": "heatmap",
-        "z": table.to_numpy(float),
+        "z": scores,
         "x": names(table.columns),
         "y": names(table.index),
-        "text": table.map(lambda value: "" if pd.isna(value) else percent(value)).to_numpy().tolist(),
-        "texttemplate": "%{text}" if table.size < 400 else "",
+        "text": [["" if math.isnan(score) else percent(score) for score in row] for row in scores.tolist()],
+        "texttemplate": "%{text}" if table.size < _TOO_MANY_TO_WRITE else "",
         "hovertemplate": "%{y} · %{x}: %{text}<extra></extra>",
-        "colorscale": [[0, palette.BLUE], [1, palette.BLUE]] if is_external else palette.SCALE,
+        "colorscale": _ONE_SHADE if is_external else palette.SCALE,
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
     }
     return figure(
-        [trace], CATEGORIES | {"side": "top"}, DOWNWARDS | {"showgrid": False}, min(90 + 42 * len(table), 700)
+        [trace],
+        x=CATEGORIES | {"side": "top"},
+        y=DOWNWARDS | {"showgrid": False},
+        height=min(height_for(len(table), each=42, margins=90), _TALLEST_HEATMAP),
     )
 
 
 def space_heatmap(cells: pd.DataFrame, metric: str) -> go.Figure:
-    best = best_by_space(cells, metric)
-    return heatmap(best.pivot_table(metric, "space", "name", sort=False), cells["external"].any())
+    """Shade the best score of each color space and descriptor."""
+    table = best_by_space(cells, metric).pivot_table(values=metric, index="space", columns="name", sort=False)
+    return heatmap(table, cells["external"].any())
+
+
+def _intervals(rows: pd.DataFrame, metric: str, bar_color: str = palette.GRAY) -> dict:
+    return error_bars(rows[metric], rows[f"{metric}_low"], rows[f"{metric}_high"], bar_color)
 
 
 def space_bars(cells: pd.DataFrame, metric: str, baseline: float | None) -> go.Figure:
+    """Draw a group of bars for each descriptor, with the best score of each color space and its interval."""
     traces = [
         {
             "type": "bar",
-            "name": rows["space"].iloc[0],
+            "name": inert(rows["space"].iloc[0]),
             "x": names(rows["name"]),
             "y": for_hover(rows[metric]),
-            "error_y": error_bars(rows[metric], rows[f"{metric}_low"], rows[f"{metric}_high"]),
+            "error_y": _intervals(rows, metric),
             "marker": {"color": palette.of_space(space)},
         }
         for space, rows in best_by_space(cells, metric).groupby("color_space", sort=False)
     ]
-    shapes = [guide("y", baseline, "baseline")] if baseline else []
-    return figure(traces, CATEGORIES, share_axis(METRICS[metric][0], range=[0, 1]), shapes=shapes, showlegend=True)
+    return figure(
+        traces,
+        x=CATEGORIES,
+        y=share_axis(metric_title(metric), range=[0, 1]),
+        shapes=[guide("y", baseline, "baseline")] if baseline else [],
+        showlegend=True,
+    )
 
 
 def score_against_time(cells: pd.DataFrame, frontier: pd.DataFrame, metric: str) -> go.Figure:
+    """Draw a point for each ranked cell whose time is known, and a line along `results.frontier`."""
     line = {
         "type": "scatter",
         "mode": "lines",
@@ -73,23 +97,23 @@ def score_against_time(cells: pd.DataFrame, frontier: pd.DataFrame, metric: str)
         "hoverinfo": "skip",
         "showlegend": False,
     }
-    traces = [
+    points = [
         {
             "type": "scatter",
             "mode": "markers",
-            "name": color.title(space or None),
+            "name": inert(color.title(space or None)),
             "x": rows["seconds"].to_numpy(),
-            "y": for_hover(rows[metric]),
-            "text": names(rows["label"]),
+            "y": for_hover(rows[metric].tolist()),
+            "text": names(rows["label"].tolist()),
             "hovertemplate": "%{text}<br>%{y:.1%} in %{x:.2f} s<extra></extra>",
             "marker": {"color": palette.of_space(space), "size": 10},
         }
-        for space, rows in cells.groupby("color_space")
+        for space, rows in timed(cells[["color_space", "label", "seconds", metric]]).groupby("color_space")
     ]
     return figure(
-        [line, *traces],
-        axis("Seconds of one core: fitting, plus an estimate for describing", type="log"),
-        share_axis(METRICS[metric][0]),
+        [line, *points],
+        x=axis("Seconds of one core: fitting, plus an estimate for describing", type="log"),
+        y=share_axis(metric_title(metric)),
     )
 
 
@@ -98,14 +122,19 @@ def differences(rows: pd.DataFrame, metric: str) -> go.Figure:
     trace = {
         "type": "scatter",
         "mode": "markers",
-        "x": rows["value"].map(rounded).tolist(),
+        "x": [rounded(value) for value in rows["value"]],
         "y": names(rows["label"]),
-        "error_x": error_bars(*(100 * rows[name] for name in ("value", "low", "high"))),
+        "error_x": error_bars(100 * rows["value"], 100 * rows["low"], 100 * rows["high"]),
         "hovertemplate": "%{y}: %{x:+.1f} points<extra></extra>",
-        "marker": {"size": 12, "color": list(map(palette.of_space, rows["color_space"]))},
+        "marker": {"size": 12, "color": [palette.of_space(space) for space in rows["color_space"]]},
     }
-    title = f"{METRICS[metric][0]}: the difference, in points"
-    return figure([trace], axis(title), DOWNWARDS, 110 + 36 * len(rows), shapes=[guide("x", 0)])
+    return figure(
+        [trace],
+        x=axis(f"{metric_title(metric)}: the difference, in points"),
+        y=DOWNWARDS,
+        height=height_for(len(rows), each=36, margins=110),
+        shapes=[guide("x", at=0)],
+    )
 
 
 def leakage(rows: pd.DataFrame, chance: float) -> go.Figure:
@@ -115,20 +144,20 @@ def leakage(rows: pd.DataFrame, chance: float) -> go.Figure:
         {
             "type": "bar",
             "name": "Shuffled labels" if shuffled else "Real labels",
-            "x": [PROTOCOLS[name][0] for name in part["protocol"]],
-            "y": for_hover(part[metric]),
-            "error_y": error_bars(part[metric], part[f"{metric}_low"], part[f"{metric}_high"]) | {"color": "#555"},
+            "x": [PROTOCOLS[protocol].title for protocol in variants["protocol"]],
+            "y": for_hover(variants[metric]),
+            "error_y": _intervals(variants, metric, _DARK_GRAY),
             "texttemplate": "%{y:.1%}",
             "insidetextanchor": "start",
             "marker": {"color": palette.GRAY if shuffled else palette.BLUE},
         }
-        for shuffled, part in rows.groupby("shuffled")
+        for shuffled, variants in rows.groupby("shuffled")
     ]
     return figure(
         traces,
-        CATEGORIES,
-        share_axis(METRICS[metric][0], range=[0, 1]),
-        300,
+        x=CATEGORIES,
+        y=share_axis(metric_title(metric), range=[0, 1]),
+        height=300,
         shapes=[guide("y", chance, "chance")],
         showlegend=True,
     )
