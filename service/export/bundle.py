@@ -24,7 +24,7 @@ def write(lab: Lab, row: StudyRow, folder: Path) -> list[Path]:
     of this study, unchanged since. After an error the folder is as it was.
     """
     cells = _cells_of(lab, row)
-    files = {"study.toml": report.study_file(row.request)}
+    files = {"study.toml": report.study_file(row.request, cells)}
     for is_external, cells_of_plan in cells.groupby("external"):
         prefix = _EXTERNAL_PREFIX if is_external else ""
         for name, content in _files_of_plan(lab, row, cells_of_plan):
@@ -62,7 +62,7 @@ def _files_of_plan(lab: Lab, row: StudyRow, cells: pd.DataFrame) -> Iterator[tup
     if not (cells["error"] == "").any():
         return  # the tables say why each cell failed, and there is no more to tell
     yield "results.tex", latex.tables(ranking.cells, _METRIC, subject)
-    for draw in (figures.leaderboard, figures.color_spaces):
+    for draw in figures.applicable(cells):
         for kind in ("svg", "pdf"):
             yield f"{draw.__name__}.{kind}", figures.render(draw(ranking.cells, _METRIC), subject.title, kind)
     yield "report.html", report.html(ranking.cells, _METRIC, subject, [row.request], ranking.flattery)

@@ -1,62 +1,92 @@
 """Vector figures for print. Matplotlib draws them, because Plotly needs a browser to write a file."""
 
 import io
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.learning.metrics import METRICS
 from lesionlab.service import palette
-from lesionlab.service.results import best_by_space
+from lesionlab.service.results import best_by_space, metric_title
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# Sizes are in inches.
+_WIDTH = 7.5
+_MARGINS = 1.2
+_ROW_HEIGHT = 0.24
+_BARS_HEIGHT = 3.6
+
+_MOST_ROWS = 50
+_GROUP_WIDTH = 0.8  # of the distance between two groups of bars
 
 
 def _axes(height: float) -> "Axes":
     from matplotlib.figure import Figure
 
-    axes = Figure((7.5, height), layout="constrained").subplots()
+    axes = Figure(figsize=(_WIDTH, height), layout="constrained").subplots()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
-def _reach(rows: pd.DataFrame, metric: str) -> np.ndarray:
-    return 100 * np.array([rows[metric] - rows[f"{metric}_low"], rows[f"{metric}_high"] - rows[metric]]).clip(0)
+def _error_bars(rows: pd.DataFrame, metric: str) -> np.ndarray:
+    """Return how far each interval reaches below and above its score, in points, as (2, rows)."""
+    below = rows[metric] - rows[f"{metric}_low"]
+    above = rows[f"{metric}_high"] - rows[metric]
+    return 100 * np.array([below, above]).clip(min=0)
 
 
 def leaderboard(cells: pd.DataFrame, metric: str) -> "Axes":
-    rows = cells.dropna(subset=metric).sort_index().head(50)[::-1]  # the index is the rank
-    axes, places = _axes(1.2 + 0.24 * len(rows)), np.arange(len(rows))
-    axes.errorbar(100 * rows[metric], places, xerr=_reach(rows, metric), fmt="none", ecolor=palette.GRAY)
-    axes.scatter(100 * rows[metric], places, c=list(map(palette.of_space, rows["color_space"])), zorder=3)
+    """Draw the best of some ranked cells, each with its interval."""
+    best_first = cells.dropna(subset=metric).sort_index()  # the index is the rank
+    rows = best_first.head(_MOST_ROWS)[::-1]  # the y axis runs upwards
+    places = np.arange(len(rows))
+    scores = 100 * rows[metric]
+    axes = _axes(_MARGINS + _ROW_HEIGHT * len(rows))
+    axes.errorbar(scores, places, xerr=_error_bars(rows, metric), fmt="none", ecolor=palette.GRAY)
+    axes.scatter(scores, places, c=[palette.of_space(space) for space in rows["color_space"]], zorder=3)
     axes.set_yticks(places, rows["label"], fontsize=8, parse_math=False)
-    axes.set_xlabel(f"{METRICS[metric][0]} (%), with 95% interval")
+    axes.set_xlabel(f"{metric_title(metric)} (%), with 95% interval")
     return axes
 
 
 def color_spaces(cells: pd.DataFrame, metric: str) -> "Axes":
-    best, axes = best_by_space(cells, metric), _axes(3.6)
-    names, width = pd.Index(best["name"].unique()), 0.8 / max(best["color_space"].nunique(), 1)
-    for i, (space, rows) in enumerate(best.groupby("color_space", sort=False)):
-        places = names.get_indexer(rows["name"]) - 0.4 + (i + 0.5) * width
-        axes.bar(
-            places,
-            100 * rows[metric],
-            width,
-            yerr=_reach(rows, metric),
-            color=palette.of_space(space),
-            label=rows["space"].iloc[0],
-        )
-    axes.set_xticks(range(len(names)), names)
-    axes.set(ylabel=f"{METRICS[metric][0]} (%)", ylim=(0, 100))
+    """Draw a group of bars for each descriptor, with the best score of each color space and its interval."""
+    best = best_by_space(cells, metric)
+    descriptors = pd.Index(best["name"].unique())
+    bar_width = _GROUP_WIDTH / max(best["color_space"].nunique(), 1)
+    axes = _axes(_BARS_HEIGHT)
+    for place_in_group, (space, rows) in enumerate(best.groupby("color_space", sort=False)):
+        left_edges = descriptors.get_indexer(rows["name"]) - _GROUP_WIDTH / 2
+        middles = left_edges + (place_in_group + 0.5) * bar_width
+        error_bars = _error_bars(rows, metric)
+        bars = axes.bar(middles, 100 * rows[metric], bar_width, yerr=error_bars, color=palette.of_space(space))
+        bars.set_label(_plain_legend_text(rows["space"].iloc[0]))
+    axes.set_xticks(range(len(descriptors)), descriptors, parse_math=False)
+    axes.set(ylabel=f"{metric_title(metric)} (%)", ylim=(0, 100))
     if len(best):
         axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return axes
 
 
+def _plain_legend_text(text: str) -> str:
+    """A legend reads a formula between dollars, and leaves out a text that starts with an underscore."""
+    escaped = text.replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
+
+
+def applicable(cells: pd.DataFrame) -> list[Callable[[pd.DataFrame, str], "Axes"]]:
+    """List the figures that can be drawn of some cells. Imported predictions have no color space."""
+    if (cells["imported"] != "").all():
+        return [leaderboard]
+    return [leaderboard, color_spaces]
+
+
 def render(axes: "Axes", title: str, kind: str) -> bytes:
+    """Give a figure its title, and return it as a file of the `kind` "svg" or "pdf"."""
     axes.set_title(title, parse_math=False)
-    axes.figure.savefig(buffer := io.BytesIO(), format=kind)
+    buffer = io.BytesIO()
+    axes.figure.savefig(buffer, format=kind)
     return buffer.getvalue()
