@@ -1,7 +1,7 @@
 """From a decoded image to what descriptors see: resize, clean, segment, mask and crop."""
 
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import cv2
 import msgspec
@@ -16,16 +16,24 @@ from lesionlab.core.registry import Pins
 VERSION = 1  # raise it when decoding, cleaning or segmentation changes any pixel
 Size = Annotated[int, msgspec.Meta(ge=MIN_SIDE, le=8192)] | Literal["native", "auto"]
 
+
+class Step(NamedTuple):
+    """How a switch of `Preparation` is shown to a user."""
+
+    title: str
+    about: str
+
+
 STEPS = {
-    "hair": ("Hair removal", "Paint over thin, long, dark structures."),
-    "denoise": ("Denoising", "A 3 × 3 median filter."),
-    "sharpen": ("Sharpening", "An unsharp mask."),
-    "constancy": ("Color constancy", "Remove the color cast of the light (Shades of Gray)."),
-    "lesion_only": ("Lesion only", "Histograms count the lesion's pixels alone."),
-    "blank": ("Masking", "Paint everything outside the lesion black."),
-    "crop": ("Cropping", "Cut the image down to the lesion."),
+    "hair": Step("Hair removal", "Paint over thin, long, dark structures."),
+    "denoise": Step("Denoising", "A 3 × 3 median filter."),
+    "sharpen": Step("Sharpening", "An unsharp mask."),
+    "constancy": Step("Color constancy", "Remove the color cast of the light (Shades of Gray)."),
+    "lesion_only": Step("Lesion only", "Histograms count the lesion's pixels alone."),
+    "blank": Step("Masking", "Paint everything outside the lesion black."),
+    "crop": Step("Cropping", "Cut the image down to the lesion."),
 }
-_CLEANERS = {
+_CLEANERS = {  # in the order in which they run
     "hair": clean.remove_hair,
     "denoise": clean.denoise,
     "sharpen": clean.sharpen,
@@ -34,7 +42,9 @@ _CLEANERS = {
 
 
 class Preparation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    size: Size = "auto"
+    """What is done to every image before it is described. `STEPS` explains the switches."""
+
+    size: Size = "auto"  # of the longer side
     square: bool | None = None  # unless set, true for paper A's 28 alone
     hair: bool = False
     denoise: bool = False
@@ -46,22 +56,40 @@ class Preparation(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     crop: bool = False
 
 
-class Prepared:
-    """One image under one preparation. Each stage is computed when first asked for.
+def _at_working_size(rgb: np.ndarray, preparation: Preparation) -> np.ndarray:
+    size = preparation.size
+    if not isinstance(size, int):
+        return rgb
+    if preparation.square:
+        return resize(rgb, (size, size))
+    return fit(rgb, size)
 
-    With a `given_mask`, the lesion is not segmented.
+
+def _widened(start: int, length: int, limit: int) -> slice:
+    """Grow a range about its middle to at least MIN_SIDE, and keep it between 0 and `limit`."""
+    new_length = max(length, MIN_SIDE)
+    new_start = start - (new_length - length) // 2
+    new_start = min(max(new_start, 0), limit - new_length)
+    return slice(new_start, new_start + new_length)
+
+
+class Prepared:
+    """One image under one preparation.
+
+    It is resized and cleaned at once: `stages` has the picture after each step, by title, and `cleaned` the last.
+    Masks and channels are computed when first asked for. With a `given_mask`, the lesion is not segmented.
     """
 
     def __init__(self, rgb: np.ndarray, preparation: Preparation, given_mask: np.ndarray | None = None) -> None:
         self.preparation = preparation
         self._given_mask = given_mask
         self._channels: dict[color.ColorSpace, dict[str, np.ndarray]] = {}
-        if isinstance(size := preparation.size, int):
-            rgb = resize(rgb, (size, size)) if preparation.square else fit(rgb, size)
+        rgb = _at_working_size(rgb, preparation)
         self.stages = {"Working size": rgb}
         for step, cleaner in _CLEANERS.items():
             if getattr(preparation, step):
-                rgb = self.stages[STEPS[step][0]] = cleaner(rgb)
+                rgb = cleaner(rgb)
+                self.stages[STEPS[step].title] = rgb
         self.cleaned = rgb
 
     @cached_property
@@ -77,16 +105,12 @@ class Prepared:
 
     @cached_property
     def _window(self) -> tuple[slice, slice]:
+        """The rows and columns of the cleaned image that stay."""
         if not self.preparation.crop:
             return slice(None), slice(None)
         left, top, width, height = cv2.boundingRect(self._usable_mask)
-
-        def span(start: int, length: int, limit: int) -> slice:
-            wide = max(length, MIN_SIDE)
-            first = min(max(start - (wide - length) // 2, 0), limit - wide)
-            return slice(first, first + wide)
-
-        return span(top, height, self.cleaned.shape[0]), span(left, width, self.cleaned.shape[1])
+        rows, columns = self.cleaned.shape[:2]
+        return _widened(top, height, rows), _widened(left, width, columns)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -95,8 +119,11 @@ class Prepared:
 
     @cached_property
     def rgb(self) -> np.ndarray:
+        """The picture after every step, cropping and masking too, as uint8 (rows, columns, 3)."""
         rgb = np.ascontiguousarray(self.cleaned[self._window])
-        return rgb * self.mask[..., None] if self.preparation.blank else rgb
+        if self.preparation.blank:
+            return rgb * self.mask[..., np.newaxis]
+        return rgb
 
     def channel(self, name: str, pins: Pins = ()) -> np.ndarray:
         """Return a channel of `rgb`, such as `hsv.h`. Each color space is converted once."""
