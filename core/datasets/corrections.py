@@ -1,5 +1,6 @@
 """A user's corrections to single files, and how they follow those files from one scan to the next."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import pandas as pd
@@ -21,31 +22,35 @@ def renames(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, st
 
     Both mappings are `digests_by_name`. A copy that was there all along is not a renamed file.
     """
-    arrivals: dict[str, list[str]] = {}
-    for name, content in sorted(after.items()):
-        if before.get(name) != content:
-            arrivals.setdefault(content, []).append(name)
-    moved = {}
-    for name, content in sorted(before.items()):
-        if after.get(name) != content and arrivals.get(content):
-            moved[name] = arrivals[content].pop(0)
-    return moved
+    arrivals: dict[str, list[str]] = defaultdict(list)
+    for name, digest in sorted(after.items()):
+        if before.get(name) != digest:
+            arrivals[digest].append(name)
+    new_names = {}
+    for name, digest in sorted(before.items()):
+        has_left = after.get(name) != digest
+        if has_left and arrivals[digest]:
+            new_names[name] = arrivals[digest].pop(0)
+    return new_names
 
 
-def followed(edits: Mapping[str, Edit], moved: Mapping[str, str], after: Mapping[str, str]) -> dict[str, Edit]:
-    """Carry corrections over to a new scan. Those of a file that is gone wait for its return."""
-    taken = set(moved.values())
-    carried = {name: edit for name, edit in edits.items() if name not in moved and name not in taken}
-    carried |= {moved[name]: edit for name, edit in edits.items() if name in moved}
-    return {name: replace(edit, digest=after.get(name, edit.digest)) for name, edit in carried.items()}
+def followed(edits: Mapping[str, Edit], new_names: Mapping[str, str], after: Mapping[str, str]) -> dict[str, Edit]:
+    """Carry corrections over to a new scan, given its `renames`. Those of a file that is gone wait for its return."""
+    names_in_motion = {*new_names, *new_names.values()}
+    staying = {name: edit for name, edit in edits.items() if name not in names_in_motion}
+    moving = {new_names[name]: edit for name, edit in edits.items() if name in new_names}
+    return {name: replace(edit, digest=after.get(name, edit.digest)) for name, edit in (staying | moving).items()}
 
 
 def by_file(by_digest: Mapping[str, Edit], scanned: pd.DataFrame) -> dict[str, Edit]:
     """Give corrections that format 1 stored by digest to the files that have it."""
-    edits: dict[str, Edit] = {}
-    for content, edit in by_digest.items():
-        names = scanned["name"][scanned["digest"] == content].tolist()
-        edits |= dict.fromkeys(names or [content], replace(edit, digest=content))
+    edits = {}
+    for digest, edit in by_digest.items():
+        names = scanned["name"][scanned["digest"] == digest].tolist()
+        if not names:
+            names = [digest]  # the correction waits under this name until its file returns
+        for name in names:
+            edits[name] = replace(edit, digest=digest)
     return edits
 
 
@@ -61,9 +66,11 @@ def corrected(record: Record, scanned: pd.DataFrame) -> Dataset:
                 classes.append(label)
             images.loc[name, "label"] = label
         if edit.mask:
-            for column, value in (probe_mask(edit.mask) | {"mask_corrected": True}).items():
+            mask = probe_mask(edit.mask)._replace(mask_corrected=True)
+            for column, value in mask._asdict().items():
                 images.loc[name, column] = value
-    images = images.drop(index=[name for name, edit in edits.items() if edit.excluded])
+    excluded = [name for name, edit in edits.items() if edit.excluded]
+    images = images.drop(index=excluded)
     if images.empty:
         raise UserError("That would exclude every image.")
     return build(record, images)

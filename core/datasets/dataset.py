@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.vocabulary import positive_class
@@ -14,10 +15,27 @@ from lesionlab.core.keys import digest
 
 META = "meta:"  # prefix of the columns that hold a user's metadata, as text
 COLUMNS = (
-    "digest", "name", "path", "bytes", "modified", "height", "width", "signature",
-    "label", "lesion", "patient", "split", "mask", "mask_digest", "mask_bytes", "mask_modified", "mask_corrected",
-    "copy", "group",
-)  # fmt: skip
+    "digest",  # of the image file's content
+    "name",  # the file's path inside the source
+    "path",
+    "bytes",
+    "modified",
+    "height",
+    "width",
+    "signature",  # by which near duplicates are found
+    "label",
+    "lesion",
+    "patient",
+    "split",  # train, val or test where the dataset has a split of its own
+    "mask",  # the path of the mask file, if there is one
+    "mask_digest",
+    "mask_bytes",
+    "mask_modified",
+    "mask_corrected",  # a user has replaced the mask, so it is used whatever a study says of masks
+    "copy",  # a number that duplicates share
+    "group",  # a number for the images that stay on one side of every split
+)
+_LARGEST_WORKING_SIZE = 512
 
 
 class Columns(msgspec.Struct, frozen=True):
@@ -30,6 +48,8 @@ class Columns(msgspec.Struct, frozen=True):
 
 
 class Source(msgspec.Struct, frozen=True):
+    """Where a dataset comes from: a folder or an archive, and perhaps a label table and a folder of masks."""
+
     path: str
     labels: str | None = None
     masks: str | None = None
@@ -47,6 +67,8 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class Skipped(msgspec.Struct, frozen=True):
+    """A file that an import left out. The reason completes "skipped because ..."."""
+
     file: str
     reason: str
 
@@ -61,6 +83,8 @@ class Edit(msgspec.Struct, frozen=True):
 
 
 class View(msgspec.Struct, frozen=True):
+    """How a dataset derives from another, with classes merged or dropped, or as a balanced sample."""
+
     parent: str
     classes: dict[str, str]  # class -> its new name; the others are dropped
     per_class: int = 0  # images drawn from each class; 0 keeps all
@@ -69,6 +93,8 @@ class View(msgspec.Struct, frozen=True):
 
 
 class Record(msgspec.Struct, frozen=True):
+    """All that is stored of a dataset besides its images. It has either a `source` or a `view`."""
+
     name: str
     source: Source | None = None
     view: View | None = None
@@ -81,14 +107,14 @@ class Record(msgspec.Struct, frozen=True):
     scanned: str = ""  # the version before edits
     id: str = ""  # tells it from an earlier or a later dataset of the same name
     columns: Columns | None = None  # those that the last scan used
-    fingerprint: str = ""  # of the source at the last scan, with the time of its latest change
-    latest_change: int = 0
+    fingerprint: str = ""  # of the source at the last scan
+    latest_change: int = 0  # the time of the source's latest change before that scan
     stale: bool = False  # a view that cannot follow its parent
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`images` has COLUMNS and metadata. Duplicates share a `copy`, and a `group` is never split."""
+    """One version of a dataset. `images` has a row for each image, with COLUMNS and the user's metadata."""
 
     record: Record
     images: pd.DataFrame
@@ -96,24 +122,34 @@ class Dataset:
 
     @property
     def title(self) -> str:
-        return self.record.name + (" (synthetic)" if self.record.synthetic else "")
+        """The name, with a warning if the images are not real."""
+        if self.record.synthetic:
+            return f"{self.record.name} (synthetic)"
+        return self.record.name
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        return dict(sorted(self.images["label"].value_counts().to_dict().items()))
+        """The number of images of each class, in the order of `classes`."""
+        counts = self.images["label"].value_counts().to_dict()
+        return dict(sorted(counts.items()))
 
     @property
     def classes(self) -> list[str]:
+        """The distinct labels, sorted."""
         return list(self.counts)
 
     @cached_property
     def y(self) -> np.ndarray:
+        """Each image's class, as its position in `classes`."""
         return pd.Index(self.classes).get_indexer(self.images["label"])
 
     @property
     def positive(self) -> str:
+        """The class that sensitivity, precision and AUC refer to: the user's choice, or else a guess."""
         chosen = self.record.positive
-        return chosen if chosen is not None and chosen in self.counts else positive_class(self.counts)
+        if chosen is not None and chosen in self.counts:
+            return chosen
+        return positive_class(self.counts)
 
     @cached_property
     def metadata(self) -> pd.DataFrame:
@@ -142,45 +178,53 @@ class Dataset:
     @cached_property
     def test_rows(self) -> np.ndarray:
         """Mark the test side of the dataset's own split. `val` trains, unless there is no `test`."""
-        split = self.images["split"].to_numpy()
-        test = split == ("test" if "test" in split else "val")
-        return test & (not test.all())
+        splits = self.images["split"].to_numpy()
+        test_side = "test" if "test" in splits else "val"
+        is_test = splits == test_side
+        if is_test.all():  # nothing would be left to train on
+            return np.zeros_like(is_test)
+        return is_test
 
     @cached_property
     def without_lesion_id(self) -> np.ndarray:
+        """Mark the images that have neither a lesion id nor a patient id."""
         return ((self.images["lesion"] == "") & (self.images["patient"] == "")).to_numpy()
 
     @property
     def longer_sides(self) -> np.ndarray:
-        return self.images[["height", "width"]].to_numpy().max(1)
+        """Each image's longer side, in pixels."""
+        return self.images[["height", "width"]].to_numpy().max(axis=1)
 
     @cached_property
     def working_size(self) -> int:
-        return int(min(np.median(self.longer_sides), 512))
+        """The size that `auto` stands for: the median longer side, up to a limit."""
+        return int(min(np.median(self.longer_sides), _LARGEST_WORKING_SIZE))
 
     def subset(self, rows: np.ndarray) -> "Dataset":
-        """Some rows, without the dataset's own split."""
-        return build(
-            msgspec.structs.replace(self.record, positive=self.positive), self.images.iloc[rows].assign(split="")
-        )
+        """Some rows, with the same positive class and without the dataset's own split."""
+        record = replace(self.record, positive=self.positive)
+        return build(record, self.images.iloc[rows].assign(split=""))
 
     def with_images(self, images: pd.DataFrame) -> "Dataset":
         """The same record with other rows, in the order given."""
-        return Dataset(self.record, images.reset_index(drop=True), digest(self.version, images["digest"].to_numpy()))
+        version = digest(self.version, images["digest"].to_numpy())
+        return Dataset(self.record, images.reset_index(drop=True), version)
 
     def with_positive(self, positive: str) -> "Dataset":
         """The same rows with another positive class."""
         if positive == self.positive:
             return self
-        return Dataset(msgspec.structs.replace(self.record, positive=positive), self.images, self.version)
+        return Dataset(replace(self.record, positive=positive), self.images, self.version)
 
     def summary(self) -> dict[str, object]:
+        """What an import reports, as the command line prints it."""
+        split_counts = self.images["split"].value_counts().to_dict()
         return {
             "images": len(self.images),
             "classes": self.counts,
             "groups": self.images["group"].nunique(),
             "masks": int((self.images["mask"] != "").sum()),
-            "splits": {split: count for split, count in self.images["split"].value_counts().to_dict().items() if split},
+            "splits": {split: count for split, count in split_counts.items() if split},
             "positive": self.positive,
             "missing": patients.missing(self.patients),
             "skipped": self.record.skipped,
@@ -188,14 +232,20 @@ class Dataset:
         }
 
 
+def _metadata_columns(images: pd.DataFrame) -> list[str]:
+    return [name for name in images if name.startswith(META)]
+
+
 def _metadata_as_given(images: pd.DataFrame) -> pd.DataFrame:
-    return images[[name for name in images if name.startswith(META)]].rename(columns=lambda name: name[len(META) :])
+    return images[_metadata_columns(images)].rename(columns=lambda name: name.removeprefix(META))
 
 
 def build(record: Record, images: pd.DataFrame) -> Dataset:
     """Order rows by digest and number groups by first row, so that no result depends on file names."""
     images = images.sort_values(["digest", "label", "split", "name"], ignore_index=True)
-    images = images[[*COLUMNS, *(name for name in images if name.startswith(META))]]
-    images = images.assign(copy=pd.factorize(images["copy"])[0], group=pd.factorize(images["group"])[0])
-    content = [(name, images[name].to_numpy()) for name in images if name != "signature"]
-    return Dataset(record, images, digest(content))
+    images = images[[*COLUMNS, *_metadata_columns(images)]]
+    copies, _ = pd.factorize(images["copy"])
+    groups, _ = pd.factorize(images["group"])
+    images = images.assign(copy=copies, group=groups)
+    columns = [(name, images[name].to_numpy()) for name in images if name != "signature"]
+    return Dataset(record, images, version=digest(columns))

@@ -1,4 +1,4 @@
-"""Walking a folder: which files are images, masks and tables, and what their folders say."""
+"""Walking a folder: which files are images, masks and tables, and which mask belongs to which image."""
 
 import os
 import re
@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lesionlab.core.datasets.dataset import Skipped
-from lesionlab.core.datasets.vocabulary import split_of, tidy, words
+from lesionlab.core.datasets.folders import Folders, classes_of, split_in
+from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_FILES
@@ -17,29 +18,34 @@ from lesionlab.core.limits import MAX_FILES
 TABLE_EXTENSIONS = ("csv", "tsv", "txt", "xlsx")
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "__pycache__"}
 _CREDITS = re.compile(r"licen[sc]e|attribution|^cc-", re.IGNORECASE)
-_NOTES = re.compile(r"readme|\.(md|json|pdf|py|ipynb|html|ya?ml)$", re.IGNORECASE)
-_NEITHER = re.compile(r"_superpixels$|_attribute_|_roi(/|$)")
-_MASK_NAME = re.compile(r"[ _.-](segmentation|mask|seg|lesion|gt)$")
-_MASK_FOLDER = {"mask", "masks", "segmentation", "segmentations"}
-_PLAIN_FOLDER = re.compile(r"((.* )?(images?|imgs?|photos|pictures|input|jpe?g|png|data|dataset|part ?\d+)( \d+)?)?")
+_DOCUMENTS = re.compile(r"readme|\.(md|json|pdf|py|ipynb|html|ya?ml)$", re.IGNORECASE)
+_ANNOTATIONS = re.compile(r"_superpixels$|_attribute_|_roi(/|$)")  # of ISIC and PH2: neither photos nor lesion masks
+_MASK_SUFFIX = re.compile(r"[ _.-](segmentation|mask|seg|lesion|gt)$")
+_MASK_WORDS = {"mask", "masks", "segmentation", "segmentations"}
 
 
 class File(NamedTuple):
+    """A file's full path, and its place inside the folder that was walked."""
+
     path: str
-    folders: tuple[str, ...]
+    folders: Folders
     filename: str
 
     @property
     def name(self) -> str:
+        """The path inside that folder, with forward slashes on every system."""
         return "/".join((*self.folders, self.filename))
 
     @property
     def key(self) -> str:
+        """What the file's name shares with its id in a table."""
         return key_of(self.filename)
 
 
 @dataclass
 class Listing:
+    """The files of a source, by kind."""
+
     images: list[File] = field(default_factory=list)
     masks: list[File] = field(default_factory=list)
     tables: list[File] = field(default_factory=list)
@@ -47,37 +53,64 @@ class Listing:
     skipped: list[Skipped] = field(default_factory=list)
 
 
+class FolderMeanings(NamedTuple):
+    """A class and a split for each image. Either may be empty."""
+
+    classes: list[str]
+    splits: list[str]
+
+
+class _Unvisited(NamedTuple):
+    path: str
+    folders: Folders
+    ancestors: frozenset[Path]  # with their links followed
+
+
 def key_of(name: str) -> str:
-    """Reduce a file name or an id to what both share."""
-    stem, dot, extension = tidy(name).casefold().rpartition(".")
-    return (stem if dot and extension in EXTENSIONS else stem + dot + extension).removesuffix("_downsampled")
+    """Reduce a file name or an id to what both share: `A_downsampled.JPG` and `a` both give `a`."""
+    key = tidy(name).casefold()
+    stem, dot, extension = key.rpartition(".")
+    if dot and extension in EXTENSIONS:
+        key = stem
+    return key.removesuffix("_downsampled")
+
+
+def mask_key(mask: File) -> str:
+    """Return the key of the image that a mask is named after: `a` for `a_segmentation.png`."""
+    return key_of(_MASK_SUFFIX.sub("", mask.key))
 
 
 def is_junk(name: str) -> bool:
+    """Tell whether a file or folder is hidden, or is one that a system or an office program leaves behind."""
     return name.startswith((".", "~$")) or name.casefold() in _JUNK
 
 
 def confine(path: str | Path, allowed: Sequence[Path] | None) -> None:
     """Refuse a path that, with its links followed, lies outside the allowed folders. None allows all."""
-    if allowed is not None and not any(map(Path(path).resolve().is_relative_to, allowed)):
+    if allowed is None:
+        return
+    real_path = Path(path).resolve()
+    if not any(real_path.is_relative_to(folder) for folder in allowed):
         raise UserError(f"{path} is outside the folders that this server's host has allowed.")
 
 
 def walk(root: Path, allowed: Sequence[Path] | None = None) -> list[File]:
+    """List every file under `root` that is not junk, the shallowest first. Links are followed where allowed."""
     found: list[File] = []
-    pending: list[tuple[str, tuple[str, ...], frozenset[Path]]] = [(str(root), (), frozenset())]
-    while pending:
-        folder, folders, above = pending.pop()
-        if (real := Path(folder).resolve()) in above:  # a link back up the tree
+    unvisited = [_Unvisited(str(root), (), frozenset())]
+    while unvisited:
+        path, folders, ancestors = unvisited.pop()
+        real_path = Path(path).resolve()
+        if real_path in ancestors:  # a link back up the tree
             continue
-        with os.scandir(folder) as entries:
+        with os.scandir(path) as entries:
             for entry in entries:
                 if is_junk(entry.name):
                     continue
                 if entry.is_symlink():
                     confine(entry.path, allowed)
                 if entry.is_dir():
-                    pending.append((entry.path, (*folders, entry.name), above | {real}))
+                    unvisited.append(_Unvisited(entry.path, (*folders, entry.name), ancestors | {real_path}))
                 elif len(found) < MAX_FILES:
                     found.append(File(entry.path, folders, entry.name))
                 else:
@@ -85,92 +118,102 @@ def walk(root: Path, allowed: Sequence[Path] | None = None) -> list[File]:
     return sorted(found, key=lambda file: (len(file.folders), file.folders, file.filename))
 
 
-def list_files(root: Path, masks: Path | None = None, allowed: Sequence[Path] | None = None) -> Listing:
-    listing, pictures = Listing(), []
-    for file in walk(root, allowed):
+def _sorted_by_kind(files: list[File]) -> Listing:
+    """Sort files by their names alone. The masks are still among the images."""
+    listing = Listing()
+    for file in files:
         extension = file.filename.rpartition(".")[2].casefold()
         if not file.path.isprintable():
             listing.skipped.append(Skipped(ascii(file.name), "its name holds unprintable characters; rename it"))
         elif extension in EXTENSIONS:
-            if not _NEITHER.search(key_of(file.name)):
-                pictures.append(file)
+            if not _ANNOTATIONS.search(key_of(file.name)):
+                listing.images.append(file)
         elif _CREDITS.search(file.filename):
             listing.credits.append(file)
-        elif _NOTES.search(file.filename):
+        elif _DOCUMENTS.search(file.filename):
             continue
         elif extension in TABLE_EXTENSIONS:
             listing.tables.append(file)
         else:
             listing.skipped.append(Skipped(file.name, "it is not a supported type of image or table"))
-    keys = {file.key for file in pictures}
-    in_mask_folder = {f: bool(_MASK_FOLDER & set(words(" ".join(f)).split())) for f in {p.folders for p in pictures}}
+    return listing
+
+
+def _is_mask_folder(folders: Folders) -> bool:
+    return not _MASK_WORDS.isdisjoint(words(" ".join(folders)).split())
+
+
+def _is_named_as_mask(file: File, all_keys: set[str]) -> bool:
+    """`a_mask` is always a mask. `a_lesion` could be a photo, and is a mask only if there is an `a`."""
+    suffix = _MASK_SUFFIX.search(file.key)
+    if not suffix:
+        return False
+    return suffix[1] in _MASK_WORDS or mask_key(file) in all_keys
+
+
+def _images_and_masks(pictures: list[File], given_masks: Path | None) -> tuple[list[File], list[File]]:
+    all_keys = {file.key for file in pictures}
+    all_folders = {file.folders for file in pictures}
+    mask_folders = set(filter(_is_mask_folder, all_folders))
+    images = []
+    masks = []
     for file in pictures:
-        suffix = _MASK_NAME.search(file.key)
-        named = suffix and (suffix[1] in _MASK_FOLDER or mask_key(file) in keys)
-        is_mask = (
-            named
-            or in_mask_folder[file.folders]
-            or (masks not in (None, root) and file.path.startswith(f"{masks}{os.sep}"))
-        )
-        (listing.masks if is_mask else listing.images).append(file)
-    if not listing.images:  # the folders' names misled, as "images_and_masks" does
-        listing.images = [file for file in listing.masks if not _MASK_NAME.search(file.key)]
-        listing.masks = [file for file in listing.masks if _MASK_NAME.search(file.key)]
-    if masks and masks != root:
+        is_given = given_masks is not None and file.path.startswith(f"{given_masks}{os.sep}")
+        if is_given or file.folders in mask_folders or _is_named_as_mask(file, all_keys):
+            masks.append(file)
+        else:
+            images.append(file)
+    if not images:  # the folders' names misled, as `images_and_masks` does
+        images = [file for file in pictures if not _MASK_SUFFIX.search(file.key)]
+        masks = [file for file in pictures if _MASK_SUFFIX.search(file.key)]
+    return images, masks
+
+
+def list_files(root: Path, masks: Path | None = None, allowed: Sequence[Path] | None = None) -> Listing:
+    """Sort the files under `root` by kind. The pictures in a folder of `masks` replace the masks found there."""
+    if masks == root:
+        masks = None
+    listing = _sorted_by_kind(walk(root, allowed))
+    listing.images, listing.masks = _images_and_masks(listing.images, masks)
+    if masks:
         listing.masks = [file for file in walk(masks, allowed) if file.filename.casefold().endswith(EXTENSIONS)]
     return listing
 
 
-def mask_key(mask: File) -> str:
-    return key_of(_MASK_NAME.sub("", mask.key))
+def _closeness(image: File, mask: File) -> int:
+    return len(set(image.folders) & set(mask.folders))
+
+
+def _closest_mask(image: File, masks: list[File], namesakes: list[File]) -> str:
+    """Choose among the masks of an image's name, leaving out those that are closer to another image of that name."""
+    own_masks = []
+    for mask in masks:
+        if _closeness(image, mask) == max(_closeness(namesake, mask) for namesake in namesakes):
+            own_masks.append(mask)
+    if not own_masks:
+        return ""
+    return max(own_masks, key=lambda mask: _closeness(image, mask)).path
 
 
 def match_masks(listing: Listing) -> list[str]:
     """Return each image's mask path, or an empty text. Among namesakes, the folders decide."""
-    by_key: dict[str, list[File]] = defaultdict(list)
+    masks_by_key = defaultdict(list)
     for mask in listing.masks:
         for key in {mask.key, mask_key(mask)}:
-            by_key[key].append(mask)
-    namesakes = defaultdict(list)
-    for image in listing.images:
-        namesakes[image.key].append(image)
-
-    def shared(image: File, mask: File) -> int:
-        return len(set(image.folders) & set(mask.folders))
-
-    def mask_of(image: File) -> str:
-        own = [m for m in by_key[image.key] if shared(image, m) == max(shared(o, m) for o in namesakes[image.key])]
-        return max(own, key=lambda mask: shared(image, mask)).path if own else ""
-
-    return [mask_of(image) for image in listing.images]
+            masks_by_key[key].append(mask)
+    keys = [image.key for image in listing.images]
+    images_by_key = defaultdict(list)
+    for key, image in zip(keys, listing.images):
+        images_by_key[key].append(image)
+    return [_closest_mask(image, masks_by_key[key], images_by_key[key]) for key, image in zip(keys, listing.images)]
 
 
-def _besides(folder: str) -> str:
-    """What a folder's name says besides its split and that it holds images."""
-    return " ".join(
-        word
-        for word in re.sub(r"part ?\d+", "", words(folder)).split()
-        if not split_of(word) and not _PLAIN_FOLDER.fullmatch(word)
+def folder_meanings(images: Sequence[File]) -> FolderMeanings:
+    """Read a class and a split from each image's folders."""
+    places = {image.folders for image in images}
+    classes = classes_of(places)
+    splits = {place: split_in(place) for place in places}
+    return FolderMeanings(
+        classes=[classes[image.folders] for image in images],
+        splits=[splits[image.folders] for image in images],
     )
-
-
-def folder_meanings(images: Sequence[File]) -> tuple[list[str], list[str]]:
-    """Read a class and a split from each image's folders. Either may be empty."""
-    trees = {image.folders for image in images}
-    splits = {tree: next((split for split in map(split_of, reversed(tree)) if split), "") for tree in trees}
-    names = {
-        tree: [name for name in tree if not split_of(name) and not _PLAIN_FOLDER.fullmatch(words(name))]
-        for tree in trees
-    }
-    if len(set(map(tuple, names.values()))) < 2:  # benign_images or train_melanoma hold a class beside other words
-        rests = {tree: _besides(tree[-1]) for tree in trees if tree}
-        names |= {tree: [rest] for tree, rest in rests.items() if rest and len(set(rests.values())) > 1}
-    named = [parts for parts in names.values() if parts]
-    wrappers = len(os.path.commonprefix([parts[:-1] for parts in named]))  # type: ignore[arg-type]
-    # The classes are the innermost names if those recur in every branch (site/benign), else the outermost (benign/7).
-    leaves = defaultdict(set)
-    for parts in named:
-        leaves[tuple(parts[:-1])].add(parts[-1].casefold())
-    innermost = len(leaves) == 1 or len(set.intersection(*leaves.values())) > 1 if leaves else True
-    labels = {tree: parts[-1 if innermost else wrappers] if parts else "" for tree, parts in names.items()}
-    return [labels[image.folders] for image in images], [splits[image.folders] for image in images]

@@ -11,23 +11,33 @@ _NEIGHBOURING = 50  # the archive numbered each early collection in one run
 _MOST = 0.5
 
 
+def _id_families(dataset: Dataset) -> pd.Series:
+    return dataset.images["lesion"].str.extract(_ID_FAMILY, expand=False)
+
+
 def _share_of_id_family(train: Dataset, test: Dataset) -> float:
-    ours, theirs = (data.images["lesion"].str.extract(_ID_FAMILY)[0] for data in (train, test))
-    return float(theirs.isin(ours.dropna()).mean())
+    """The share of test images whose lesion id is of a series that the training set has too."""
+    families = _id_families(train).dropna()
+    return float(_id_families(test).isin(families).mean())
 
 
 def _archive_numbers(dataset: Dataset) -> np.ndarray:
-    return np.sort(dataset.images["name"].str.extract(_ARCHIVE_NUMBER)[0].dropna().astype(int).to_numpy())
+    numbers = dataset.images["name"].str.extract(_ARCHIVE_NUMBER, expand=False)
+    return np.sort(numbers.dropna().astype(int).to_numpy())
 
 
 def _share_of_neighbours(train: Dataset, test: Dataset) -> float:
+    """The share of test images whose ISIC number is close to that of a training image."""
     ours = _archive_numbers(train)
     theirs = _archive_numbers(test)
-    near = np.searchsorted(ours, theirs + _NEIGHBOURING, "right") > np.searchsorted(ours, theirs - _NEIGHBOURING)
-    return float(near.sum() / len(test.images))
+    first_neighbour = np.searchsorted(ours, theirs - _NEIGHBOURING, side="left")
+    past_last_neighbour = np.searchsorted(ours, theirs + _NEIGHBOURING, side="right")
+    has_neighbour = past_last_neighbour > first_neighbour
+    return float(has_neighbour.sum() / len(test.images))
 
 
 def _only_size(dataset: Dataset) -> tuple[int, int] | None:
+    """The width and height that all images have, if they are all alike."""
     sizes: pd.DataFrame = dataset.images[["width", "height"]].drop_duplicates()
     return tuple(sizes.iloc[0]) if len(sizes) == 1 else None
 
@@ -42,5 +52,6 @@ def sign_of_one_collection(train: Dataset, test: Dataset, shared: int) -> str:
         return "their ISIC numbers lie side by side"
     size = _only_size(train)
     if size and size == _only_size(test) and set(train.metadata) == set(test.metadata):
-        return f"all their images are {size[0]} × {size[1]} pixels, with the same kinds of metadata"
+        width, height = size
+        return f"all their images are {width} × {height} pixels, with the same kinds of metadata"
     return ""

@@ -27,7 +27,8 @@ _OLDEST = 120
 
 
 def _age(text: str) -> str:
-    number = _AGE_UNIT.sub("", unicodedata.normalize("NFKC", tidy(text))).replace(",", ".")
+    text = unicodedata.normalize("NFKC", tidy(text))
+    number = _AGE_UNIT.sub("", text).replace(",", ".")
     try:
         years = float(number)
     except ValueError:
@@ -36,7 +37,10 @@ def _age(text: str) -> str:
 
 
 def _sex(text: str) -> str:
-    return next((sex for sex, spellings in SEXES.items() if words(text) in spellings), "")
+    for sex, spellings in SEXES.items():
+        if words(text) in spellings:
+            return sex
+    return ""
 
 
 def _site(text: str) -> str:
@@ -51,35 +55,44 @@ _READERS: dict[str, Callable[[str], str]] = {"age": _age, "sex": _sex, "site": _
 
 def _read_columns(metadata: pd.DataFrame, fact: str) -> dict[str, pd.Series]:
     """Read each column that is named for a fact. One with no readable value, such as a site of clinics, is not it."""
+    read = _READERS[fact]
     found = {}
     for name, column in metadata.items():
-        if words(name) in PATIENT_COLUMNS[fact]:
-            values = column.map({text: _READERS[fact](text) for text in column.unique()})
-            if (values != "").any():
-                found[name] = values
+        if words(name) not in PATIENT_COLUMNS[fact]:
+            continue
+        values = column.map({text: read(text) for text in column.unique()})
+        if (values != "").any():
+            found[name] = values
     return found
 
 
 def facts(metadata: pd.DataFrame) -> pd.DataFrame:
     """Return those of `age`, `sex` and `site` that the metadata has. Of several columns, each row takes the first."""
     known = pd.DataFrame(index=metadata.index)
-    for fact in _READERS:
+    for fact in FACTS:
         for values in _read_columns(metadata, fact).values():
-            known[fact] = known[fact].where(known[fact] != "", values) if fact in known else values
+            if fact in known:
+                known[fact] = known[fact].mask(known[fact] == "", values)
+            else:
+                known[fact] = values
     return known
 
 
 def of_one(patient: Mapping[str, str]) -> pd.DataFrame:
     """Return the `facts` of one patient, given by those names. Any of them may be missing."""
-    return pd.DataFrame([{fact: read(patient[fact]) for fact, read in _READERS.items() if fact in patient}])
+    row = {fact: read(patient[fact]) for fact, read in _READERS.items() if fact in patient}
+    return pd.DataFrame([row])
 
 
 def canonical(metadata: pd.DataFrame) -> pd.DataFrame:
     """Put `facts` in the place of the columns that they come from. A finer site, such as the scalp, also stays."""
     known = facts(metadata)
     replaced = [*_read_columns(metadata, "age"), *_read_columns(metadata, "sex")]
-    replaced += [name for name in _read_columns(metadata, "site") if metadata[name].equals(known["site"])]
-    others = metadata.drop(columns=replaced).rename(columns={fact: f"{fact} as given" for fact in known})
+    for name in _read_columns(metadata, "site"):
+        if metadata[name].equals(known["site"]):
+            replaced.append(name)
+    out_of_the_way = {fact: f"{fact} as given" for fact in known}
+    others = metadata.drop(columns=replaced).rename(columns=out_of_the_way)
     return others.join(known)
 
 
@@ -95,14 +108,18 @@ def missing(known: pd.DataFrame) -> dict[str, int]:
 
 def in_words(counts: Mapping[str, int]) -> str:
     """Word the counts of `missing`, such as "3 have no age, 1 has no site"."""
-    return ", ".join(
-        f"{count:,} {'has' if count == 1 else 'have'} no {fact}" for fact, count in counts.items() if count
-    )
+    phrases = []
+    for fact, count in counts.items():
+        if count:
+            verb = "has" if count == 1 else "have"
+            phrases.append(f"{count:,} {verb} no {fact}")
+    return ", ".join(phrases)
 
 
 def check_typed(patient: Mapping[str, str]) -> None:
     """Refuse a value that a user has typed and that would otherwise count as missing."""
     expected = {"age": f"a number of years up to {_OLDEST}", "sex": " or ".join(SEXES), "site": ", ".join(SITES)}
     for fact, text in patient.items():
-        if not _READERS[fact](text) and words(text) not in (*NO_VALUE, "0"):
+        means_unknown = words(text) in (*NO_VALUE, "0")
+        if not _READERS[fact](text) and not means_unknown:
             raise UserError(f"The {fact} '{text}' cannot be read. Give {expected[fact]}, or leave it out.")

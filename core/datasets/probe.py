@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Set
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,116 +12,223 @@ from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import BadImage, decode_mask, decode_reduced, read
 from lesionlab.core.keys import digest_bytes
 
-Probe = dict[str, object]
-Paths = tuple[str, str]  # of an image, and of its mask or ""
-Identity = tuple[str, int, int]  # a file's digest, size and modification time
 Mapper = Callable[[Callable, Sequence], Iterable]  # like `map`, in batches, on workers, with progress
-_IMAGE = ["digest", "bytes", "modified", "height", "width", "signature"]
-_MASK: Probe = {"mask": "", "mask_digest": "", "mask_bytes": 0, "mask_modified": 0, "mask_corrected": False}
-_SOUND: Probe = _MASK | {"problem": "", "mask_problem": ""}
+
+_MOST_NOTES = 20
 
 
-def stamp(path: str) -> tuple[int, int] | None:
-    """A file's size and modification time, or None if it is gone."""
+class Stamp(NamedTuple):
+    """A file's size in bytes and its modification time in nanoseconds."""
+
+    size: int
+    modified: int
+
+
+class Paths(NamedTuple):
+    """An image file, and its mask file or an empty text."""
+
+    image: str
+    mask: str
+
+
+class ImageColumns(NamedTuple):
+    """The columns of a dataset that come from an image file."""
+
+    digest: str = ""
+    signature: bytes = b""
+    bytes: int = 0
+    modified: int = 0
+    height: int = 0
+    width: int = 0
+
+
+class MaskColumns(NamedTuple):
+    """The columns of a dataset that come from a mask file. The defaults stand for no mask."""
+
+    mask: str = ""
+    mask_digest: str = ""
+    mask_bytes: int = 0
+    mask_modified: int = 0
+    mask_corrected: bool = False
+
+
+class Probe(NamedTuple):
+    """What an image and its mask hold. A problem completes "skipped because ..."."""
+
+    image: ImageColumns = ImageColumns()
+    mask: MaskColumns = MaskColumns()
+    problem: str = ""
+    mask_problem: str = ""
+
+
+class Checked(NamedTuple):
+    """The usable images with all of a dataset's columns, and what became of the other files."""
+
+    images: pd.DataFrame
+    skipped: list[Skipped]
+    notes: list[str]
+
+
+class _Identity(NamedTuple):
+    digest: str
+    size: int
+    modified: int
+
+
+def stamp(path: str) -> Stamp | None:
+    """Look a file up without reading it. Return None if it is gone."""
     try:
         status = os.stat(path)  # noqa: PTH116 - three times faster than Path.stat, and runs before every study
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns
+    return Stamp(status.st_size, status.st_mtime_ns)
 
 
-def _contents(path: str) -> tuple[bytes, str, int, int]:
-    before, data = stamp(path) or (0, 0), read(path)
-    return data, digest_bytes(data), *before
+def _read_and_identify(path: str) -> tuple[bytes, _Identity]:
+    before = stamp(path) or Stamp(0, 0)  # taken first, so that a write during the reading is noticed later
+    data = read(path)
+    return data, _Identity(digest_bytes(data), before.size, before.modified)
 
 
-def probe_mask(path: str) -> Probe:
-    data, *identity = _contents(path)
+def _identify(path: str) -> _Identity | None:
+    try:
+        _, identity = _read_and_identify(path)
+    except BadImage:
+        return None
+    return identity
+
+
+def _probe_image(path: str) -> ImageColumns:
+    data, file = _read_and_identify(path)
+    reduced = decode_reduced(data, duplicates.SIDE)
+    height, width = reduced.full_shape
+    return ImageColumns(file.digest, duplicates.signature(reduced.rgb), file.size, file.modified, height, width)
+
+
+def probe_mask(path: str) -> MaskColumns:
+    """Check a mask file. One that cannot be decoded raises `BadImage`."""
+    data, file = _read_and_identify(path)
     decode_mask(data)
-    return _MASK | dict(zip(_MASK, (path, *identity)))
+    return MaskColumns(path, file.digest, file.size, file.modified)
 
 
 def probe(paths: Paths) -> Probe:
-    """Check an image and its mask. A bad one gives `problem` or `mask_problem`."""
-    found = dict(_SOUND)
+    """Check an image and its mask. An image with a bad mask is kept without it."""
     try:
-        data, *identity = _contents(paths[0])
-        rgb, shape = decode_reduced(data, duplicates.SIDE)
+        image = _probe_image(paths.image)
     except BadImage as error:
-        return found | dict(zip(_IMAGE, ("", 0, 0, 0, 0, b""))) | {"problem": str(error)}
-    found |= dict(zip(_IMAGE, (*identity, *shape, duplicates.signature(rgb))))
+        return Probe(problem=str(error))
+    if not paths.mask:
+        return Probe(image)
     try:
-        return found | (probe_mask(paths[1]) if paths[1] else {})
+        return Probe(image, probe_mask(paths.mask))
     except BadImage as error:
-        return found | {"mask_problem": str(error)}
+        return Probe(image, mask_problem=str(error))
 
 
-def _identity(path: str) -> Identity | None:
-    try:
-        return _contents(path)[1:]
-    except BadImage:
-        return None
+def _rows(table: pd.DataFrame, *columns: str) -> Iterable[tuple]:
+    """Go through some columns row by row, as plain Python values."""
+    return zip(*(table[column].tolist() for column in columns))
+
+
+def _identities(
+    wanted: list[Paths], known: pd.DataFrame, untouched: Set[str], mapper: Mapper
+) -> dict[str, _Identity | None]:
+    """Identify every wanted file: from an earlier scan if nothing has touched it since, and else by reading it."""
+    known_images = _rows(known, "path", "digest", "bytes", "modified")
+    known_masks = _rows(known, "mask", "mask_digest", "mask_bytes", "mask_modified")
+    identities: dict[str, _Identity | None] = {}
+    for path, digest, size, modified in [*known_images, *known_masks]:
+        if path in untouched and stamp(path) == (size, modified):
+            identities[path] = _Identity(digest, size, modified)
+    all_paths = {path for paths in wanted for path in paths if path}
+    unread = sorted(all_paths - identities.keys())
+    identities.update(zip(unread, mapper(_identify, unread)))
+    return identities
 
 
 def _recognised(wanted: list[Paths], known: pd.DataFrame, untouched: Set[str], mapper: Mapper) -> dict[Paths, Probe]:
     """Probe without decoding each image and mask whose content an earlier scan has checked, under any name."""
-    identities: dict[str, Identity | None] = {}
-    for columns in (["path", "digest", "bytes", "modified"], ["mask", "mask_digest", "mask_bytes", "mask_modified"]):
-        for path, content, size, modified in zip(*(known[column].tolist() for column in columns)):
-            if path in untouched and stamp(path) == (size, modified):
-                identities[path] = content, size, modified
-    unread = sorted({path for paths in wanted for path in paths if path and path not in identities})
-    identities.update(zip(unread, mapper(_identity, unread)))
-
-    looks = dict(zip(known["digest"].tolist(), known[["height", "width", "signature"]].to_numpy().tolist()))
-    masks = set(known["mask_digest"].tolist())
+    identities = _identities(wanted, known, untouched, mapper)
+    looks_by_digest = dict(zip(known["digest"].tolist(), _rows(known, "signature", "height", "width")))
+    known_masks = set(known["mask_digest"].tolist())
     probes = {}
-    for image_path, mask_path in wanted:
-        image = identities[image_path]
-        mask = identities[mask_path] if mask_path else ("", 0, 0)
-        if image and image[0] in looks and mask and (not mask_path or mask[0] in masks):
-            probes[image_path, mask_path] = (
-                _SOUND | dict(zip(_IMAGE, (*image, *looks[image[0]]))) | dict(zip(_MASK, (mask_path, *mask)))
-            )
+    for paths in wanted:
+        file = identities[paths.image]
+        if not file or file.digest not in looks_by_digest:
+            continue
+        signature, height, width = looks_by_digest[file.digest]
+        image = ImageColumns(file.digest, signature, file.size, file.modified, height, width)
+        if not paths.mask:
+            probes[paths] = Probe(image)
+            continue
+        mask = identities[paths.mask]
+        if mask and mask.digest in known_masks:
+            probes[paths] = Probe(image, MaskColumns(paths.mask, mask.digest, mask.size, mask.modified))
     return probes
 
 
-def _repeated_trees(images: pd.DataFrame) -> tuple[pd.Series, list[str]]:
-    """Mark the images of folders whose files, labels and split all repeat an earlier folder's."""
-    parts = images["name"].str.rpartition("/")
-    entries = parts[2] + "/" + images["digest"] + "/" + images["label"] + "/" + images["split"]
-    contents = entries.groupby(parts[0], sort=False).agg(frozenset)
-    first = {content: folder for folder, content in reversed(list(contents.items()))}
-    repeats = {folder: first[content] for folder, content in contents.items() if first[content] != folder}
-    notes = [
-        f"{folder} repeats {original or 'the top folder'} and counts once." for folder, original in repeats.items()
-    ]
-    return parts[0].isin(repeats), notes[:20] + [f"{len(notes) - 20} more folders repeat others."] * (len(notes) > 20)
+def _with_probes(images: pd.DataFrame, probes: list[Probe]) -> pd.DataFrame:
+    image_columns = pd.DataFrame([each.image for each in probes], images.index)
+    mask_columns = pd.DataFrame([each.mask for each in probes], images.index)
+    images = images.drop(columns="mask").join(image_columns).join(mask_columns)
+    return images.assign(problem=[each.problem for each in probes])
+
+
+def _torn_namesakes(images: pd.DataFrame) -> pd.Series:
+    """Mark the files that one id of a table names, if they are not all the same picture."""
+    pictures = images.groupby("namesake")["digest"].transform("nunique")
+    return (images["namesake"] != "") & (pictures > 1)
+
+
+def _without_repeated_folders(images: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Leave out the folders whose files, labels and split all repeat an earlier folder's. Also give notes on them."""
+    name_parts = images["name"].str.rpartition("/")
+    folders = name_parts[0]
+    filenames = name_parts[2]
+    entries = filenames + "/" + images["digest"] + "/" + images["label"] + "/" + images["split"]
+
+    first_with_content: dict[frozenset, str] = {}
+    repeats = []
+    notes = []
+    for folder, content in entries.groupby(folders, sort=False).agg(frozenset).items():
+        original = first_with_content.setdefault(content, folder)
+        if original != folder:
+            repeats.append(folder)
+            notes.append(f"{folder} repeats {original or 'the top folder'} and counts once.")
+    if len(notes) > _MOST_NOTES:
+        notes = [*notes[:_MOST_NOTES], f"{len(notes) - _MOST_NOTES} more folders repeat others."]
+    return images[~folders.isin(repeats)], notes
 
 
 def check_files(
     images: pd.DataFrame, mapper: Mapper, known: pd.DataFrame | None = None, untouched: Set[str] = frozenset()
-) -> tuple[pd.DataFrame, list[Skipped], list[str]]:
+) -> Checked:
     """Complete scanned rows with what their files hold.
 
     Content that is in `known` is not decoded again, and its files are not even read if they are `untouched`.
     """
-    wanted = list(zip(images["path"].tolist(), images["mask"].tolist()))
-    probes = {} if known is None else _recognised(wanted, known, untouched, mapper)
-    missing = [paths for paths in wanted if paths not in probes]
-    probes.update(zip(missing, mapper(probe, missing)))
+    wanted = [Paths(image, mask) for image, mask in _rows(images, "path", "mask")]
     if not wanted:
         raise UserError("No image has a label.")
-    results = pd.DataFrame([probes[paths] for paths in wanted], images.index)
-    bad_masks = results["mask_problem"] != ""
-    skipped = list(map(Skipped, images["mask"][bad_masks], "as a mask, " + results["mask_problem"][bad_masks]))
-    images = images.drop(columns=list(results), errors="ignore").join(results)
+    probes = {} if known is None else _recognised(wanted, known, untouched, mapper)
+    new = [paths for paths in wanted if paths not in probes]
+    probes.update(zip(new, mapper(probe, new)))
+
+    images = _with_probes(images, [probes[paths] for paths in wanted])
     if "namesake" in images:
-        torn = (images["namesake"] != "") & (images.groupby("namesake")["digest"].transform("nunique") > 1)
-        images.loc[torn, "problem"] = "different images share its id; put their folders in the table's ids"
-    bad = images["problem"] != ""
-    skipped += map(Skipped, images["name"][bad], images["problem"][bad])
-    if bad.all():
+        problem = "different images share its id; put their folders in the table's ids"
+        images.loc[_torn_namesakes(images), "problem"] = problem
+    is_usable = images["problem"] == ""
+
+    skipped = []
+    for paths in wanted:
+        if probes[paths].mask_problem:
+            skipped.append(Skipped(paths.mask, f"as a mask, {probes[paths].mask_problem}"))
+    for name, problem in _rows(images[~is_usable], "name", "problem"):
+        skipped.append(Skipped(name, problem))
+    if not is_usable.any():
         raise UserError(f"No image is usable. {skipped[-1].file} was skipped because {skipped[-1].reason}.")
-    repeated, notes = _repeated_trees(images[~bad])
-    return duplicates.grouped(images[~bad][~repeated]), skipped, notes
+
+    images, notes = _without_repeated_folders(images[is_usable])
+    return Checked(duplicates.grouped(images), skipped, notes)

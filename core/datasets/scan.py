@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -10,9 +11,12 @@ from lesionlab.core.datasets import columns, layouts
 from lesionlab.core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
 from lesionlab.core.datasets.dataset import META, Columns, Skipped, Source
 from lesionlab.core.datasets.files import Listing, folder_meanings, list_files, match_masks
-from lesionlab.core.datasets.tables import Matcher, Table, read_tables
+from lesionlab.core.datasets.labels import Labels, one_row_each, read_label_tables, settle_labels, stack
 from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
 from lesionlab.core.errors import UserError
+
+_CREDIT_COLUMNS = ("attribution", "copyright license")
+_LONGEST_CREDIT = 300
 
 
 @dataclass
@@ -29,89 +33,85 @@ class Found:
     notes: list[str] = field(default_factory=list)
 
 
-def _read(listing: Listing, source: Source, notes: list[str]) -> list[Table]:
-    """Read the tables that name any image. A table that the user gave comes first."""
-    matcher, tables, unreadable = Matcher(listing.images), [], []
-    if source.labels:
-        tables = read_tables(Path(source.labels), matcher, source.columns.id)
-        if not tables:
-            example = listing.images[0].filename
-            raise UserError(
-                f"{Path(source.labels).name} needs a column that names the images, such as {example}, and a label."
-            )
-    for file in listing.tables:
-        if file.path != source.labels:
-            try:
-                found = read_tables(Path(file.path), matcher, source.columns.id)
-            except UserError as error:
-                unreadable.append((file, error))
-                continue
-            tables += found
-            if not found:
-                listing.skipped.append(Skipped(file.name, "it is not a table with a column that names the images"))
-    for file, problem in unreadable:
-        if not source.labels and not file.filename.casefold().endswith(".txt"):
-            raise problem  # it may hold labels or lesion ids, which must not be lost in silence
-        listing.skipped.append(Skipped(file.name, str(problem)))
-    for table in tables:
-        table.rows, layout = columns.with_class(table.rows, table.id_column)
-        notes.append(f"Read {table.name}" + (f" ({layout} layout)." if layout else "."))
-        if table.without_image:
-            notes.append(f"{table.without_image:,} rows of {table.name} have no image.")
-    if source.columns.id and tables:
-        columns.named(source.columns.id, list(tables[0].rows), "id")
-    return tables
+class _Roles(NamedTuple):
+    """The column that holds each thing, or an empty text."""
+
+    label: str
+    lesion: str
+    patient: str
+    split: str
 
 
-def _stacked(tables: list[Table], primary: int) -> pd.DataFrame:
-    """Stack all rows under one spelling of each column. Tables after the first `primary` only add columns."""
-    spelling: dict[str, str] = {}
-    frames = []
-    for i, table in enumerate(tables):
-        rows = table.rows.drop(columns=table.id_column)
-        if primary and i >= primary:
-            rows = rows[[name for name in rows if words(name) not in spelling and name != CLASS]]
-        known = dict(spelling)
-        spelling = {words(name): name for name in rows} | known
-        frames.append(rows.rename(columns=lambda name, known=known: known.get(words(name), name)))
-    return pd.concat(frames).fillna("") if frames else pd.DataFrame()
+class _Evidence:
+    """All that the tables and the folders say of the images, which go by their position in the listing."""
 
+    def __init__(self, listing: Listing, source: Source) -> None:
+        self.tables, self.given, self.skipped, self.notes = read_label_tables(listing, source)
+        self.stacked = stack(self.tables, self.given)  # any number of rows for an image
+        self.metadata = one_row_each(self.stacked, len(listing.images))
+        meanings = folder_meanings(listing.images)
+        self.folder_classes = pd.Series(meanings.classes, dtype=str)
+        self.folder_splits = pd.Series(meanings.splits, dtype=str)
+        self.offered = self.metadata.assign(**{FOLDER: self.folder_classes, FOLDER_SPLIT: self.folder_splits})
 
-def _labels(stacked: pd.Series, folders: pd.Series, ambiguous: set[int]) -> tuple[pd.Series, dict[int, str]]:
-    """Give each image its label from its rows, and say why others have none."""
-    filled = stacked[stacked != ""]
-    filled = filled.map(one_spelling(filled))
-    labels = filled[~filled.index.duplicated()].reindex(folders.index, fill_value="")
-    reasons = {
-        i: "its row has no label" if i in stacked.index else "no table has a row for it"
-        for i in labels.index[labels == ""]
-    }
-    for i in set(filled.index[filled != labels[filled.index]]) | (ambiguous & set(filled.index)):
-        values = sorted(set(filled.loc[[i]]))
-        by_folder = [value for value in values if value.casefold() == tidy(folders[i]).casefold()]
-        if by_folder:
-            labels[i] = by_folder[0]
-            ambiguous.discard(i)
-        elif len(values) > 1:
-            reasons[i] = f"its rows disagree on the label: {', '.join(values)}"
-    return labels, reasons
+    def _named(self, wanted: str, role: str) -> str:
+        return columns.named(wanted, list(self.offered), role)
 
+    def label_candidates(self, wanted: str | None) -> list[str]:
+        """List what could be the label. If the user gave a table, only its columns can."""
+        if wanted is not None:
+            return [self._named(wanted, "label")]
+        listed = self.metadata.loc[self.stacked.index.unique()]
+        if not self.given:
+            return columns.label_candidates(listed, self.folder_classes)
+        given_columns = list(stack(self.tables[: self.given]))
+        return columns.label_candidates(listed[given_columns], folders=pd.Series(dtype=str))
 
-def _ids(table: pd.DataFrame, column: str) -> pd.Series | str:
-    if not column:
-        return ""
-    plain = {
-        value: "" if words(value) in NO_VALUE else spelled.casefold()
-        for value, spelled in one_spelling(table[column]).items()
-    }
-    return table[column].map(plain)
+    def roles(self, label: str, wanted: Columns) -> _Roles:
+        """Choose the other columns. A group column of the user's own choosing replaces both lesion and patient."""
+        others = self.offered.drop(columns=label, errors="ignore")
+        lesion = columns.first_named(others, layouts.LESION_NAMES)
+        patient = columns.first_named(others, layouts.PATIENT_NAMES)
+        if wanted.group is not None:
+            group = self._named(wanted.group, "group")
+            if group != (lesion or patient):
+                lesion = group
+                patient = ""
+        return _Roles(label, lesion, patient, self._split_column(wanted.split))
+
+    def _split_column(self, wanted: str | None) -> str:
+        if wanted is not None:
+            return self._named(wanted, "split")
+        if in_table := columns.split_column(self.metadata):
+            return in_table
+        return FOLDER_SPLIT if self.folder_splits.nunique() > 1 else ""
+
+    def labels(self, label: str) -> Labels:
+        """Read each image's label from that column."""
+        column = self.stacked[label] if label in self.stacked else self.offered[label]
+        if label == FOLDER:
+            labels = settle_labels(column, self.folder_classes, ambiguous=set())
+            return labels._replace(problems=dict.fromkeys(labels.problems, "it lies in no class folder"))
+        ambiguous = {image for table in self.tables for image in table.ambiguous}
+        return settle_labels(column, self.folder_classes, ambiguous)
+
+    def ids(self, column: str) -> pd.Series | str:
+        """Read lesion or patient ids in one spelling. A placeholder such as NA is no id."""
+        if not column:
+            return ""
+        ids = {}
+        for value, spelled in one_spelling(self.offered[column]).items():
+            ids[value] = "" if words(value) in NO_VALUE else spelled.casefold()
+        return self.offered[column].map(ids)
 
 
 def _splits(values: pd.Series, notes: list[str]) -> pd.Series | str:
-    meaning = {value: split_of(value) for value in values.unique()}
-    if unknown := [value for value, split in meaning.items() if value and not split]:
-        raise UserError(f"The split column {values.name} holds '{unknown[0]}'. Use train, val or test.")
-    splits = values.map(meaning)
+    """Read a column as train, val and test. One that leaves nothing to test on gives no split."""
+    meanings = {value: split_of(value) for value in values.unique()}
+    for value, split in meanings.items():
+        if value and not split:
+            raise UserError(f"The split column {values.name} holds '{value}'. Use train, val or test.")
+    splits = values.map(meanings)
     if splits.nunique() < 2 or set(splits) == {"train", ""}:
         return ""
     if unassigned := (splits == "").sum():
@@ -119,30 +119,47 @@ def _splits(values: pd.Series, notes: list[str]) -> pd.Series | str:
     return splits.replace("", "train")
 
 
-def _credit(listing: Listing, table: pd.DataFrame) -> str:
-    lines = [
-        value for name in table if words(name) in ("attribution", "copyright license") for value in table[name].unique()
-    ]
+def _credit(listing: Listing, metadata: pd.DataFrame) -> str:
+    """Gather the licences and attributions in the tables, and the first line of each such file."""
+    lines: list[str] = []
+    for name, column in metadata.items():
+        if words(name) in _CREDIT_COLUMNS:
+            lines.extend(column.unique())
     for file in listing.credits:
         with Path(file.path).open(encoding="utf-8-sig", errors="replace") as text:
-            lines.append(f"{file.filename}: {tidy(text.readline(300))}")
-    return "; ".join(filter(None, dict.fromkeys(lines)))
+            first_line = tidy(text.readline(_LONGEST_CREDIT))
+        lines.append(f"{file.filename}: {first_line}")
+    return "; ".join(line for line in dict.fromkeys(lines) if line)
 
 
-def _no_label(candidates: list[str], table: pd.DataFrame) -> str:
+def _why_no_label(candidates: list[str], metadata: pd.DataFrame) -> str:
     if candidates:
         return f"Several columns could be the label: {', '.join(candidates)}. Choose one (--label-column)."
-    if len(table.columns):
-        return f"No column is clearly the label. Choose one of {', '.join(table)} (--label-column)."
+    if len(metadata.columns):
+        return f"No column is clearly the label. Choose one of {', '.join(metadata)} (--label-column)."
     return "Nothing gives the images a class. Put them in one folder per class, or add a table of ids and labels."
 
 
-def _group_columns(offered: pd.DataFrame, label: str, wanted: str | None) -> tuple[str, str]:
-    """Name the lesion and the patient column. A column of the user's own choosing replaces both."""
-    others = offered.drop(columns=label, errors="ignore")
-    lesion, patient = (columns.first_named(others, names) for names in (layouts.LESION_NAMES, layouts.PATIENT_NAMES))
-    chosen = None if wanted is None else columns.named(wanted, list(offered), "group")
-    return (lesion, patient) if chosen is None or chosen == (lesion or patient) else (chosen, "")
+def _complete(found: Found, listing: Listing, evidence: _Evidence, roles: _Roles) -> None:
+    """Give the found images their labels, ids, splits, masks and metadata, and leave out those without a label."""
+    labels = evidence.labels(roles.label)
+    masks = match_masks(listing)
+    images = found.images.assign(
+        label=labels.values,
+        lesion=evidence.ids(roles.lesion),
+        patient=evidence.ids(roles.patient),
+        split=_splits(evidence.offered[roles.split], found.notes) if roles.split else "",
+        mask=masks,
+        namesake=[file.key if image in labels.ambiguous else "" for image, file in enumerate(listing.images)],
+    )
+    metadata = evidence.metadata.drop(columns=CLASS, errors="ignore").add_prefix(META)
+    found.images = images.join(metadata).drop(index=list(labels.problems))
+
+    for image, problem in sorted(labels.problems.items()):
+        found.skipped.append(Skipped(listing.images[image].name, problem))
+    used_masks = set(masks)
+    if unused := sum(mask.path not in used_masks for mask in listing.masks):
+        found.notes.append(f"{unused:,} masks have no image, or repeat another mask.")
 
 
 def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> Found:
@@ -150,58 +167,25 @@ def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> F
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:
         raise UserError(f"There are no images in {source.path}.")
-    notes: list[str] = []
-    tables = _read(listing, source, notes)
-    primary = sum(table.name == Path(source.labels).name for table in tables) if source.labels else 0
-    stacked, index = _stacked(tables, primary), pd.RangeIndex(len(listing.images))
-    table = stacked.mask(stacked == "").groupby(level=0).first().reindex(index).fillna("").astype(str)
-    folders, folder_splits = (pd.Series(values, dtype=str) for values in folder_meanings(listing.images))
-    offered = table.assign(**{FOLDER: folders, FOLDER_SPLIT: folder_splits})
-
-    wanted = source.columns
-    if wanted.label is None:
-        eligible = table[list(_stacked(tables[:primary], 0))] if primary else table
-        candidates = columns.label_candidates(eligible.loc[stacked.index.unique()], folders[: 0 if primary else None])
-    else:
-        candidates = [columns.named(wanted.label, list(offered), "label")]
+    evidence = _Evidence(listing, source)
+    candidates = evidence.label_candidates(source.columns.label)
     label = candidates[0] if len(candidates) == 1 else ""
-    lesion, patient = _group_columns(offered, label, wanted.group)
-    split = columns.split_column(table) or (FOLDER_SPLIT if folder_splits.nunique() > 1 else "")
-    if wanted.split is not None:
-        split = columns.named(wanted.split, list(offered), "split")
+    roles = evidence.roles(label, source.columns)
+    id_column = evidence.tables[0].id_column if evidence.tables else ""
 
-    images = pd.DataFrame(
-        {"name": [file.name for file in listing.images], "path": [file.path for file in listing.images]}
-    )
-    chosen = Columns(tables[0].id_column if tables else "", label, lesion or patient, split)
+    names = [file.name for file in listing.images]
+    paths = [file.path for file in listing.images]
     found = Found(
-        images,
-        list(offered),
-        [name for each in tables for name in each.rows if name != CLASS],
-        chosen,
-        credit=_credit(listing, table),
-        skipped=listing.skipped,
-        notes=notes,
+        images=pd.DataFrame({"name": names, "path": paths}),
+        available=list(evidence.offered),
+        id_choices=[name for table in evidence.tables for name in table.rows if name != CLASS],
+        chosen=Columns(id=id_column, label=label, group=roles.lesion or roles.patient, split=roles.split),
+        credit=_credit(listing, evidence.metadata),
+        skipped=listing.skipped + evidence.skipped,
+        notes=evidence.notes,
     )
-    if not label:
-        found.problem = _no_label(candidates, table)
-        return found
-
-    ambiguous = set() if label == FOLDER else set().union(*(table.ambiguous for table in tables))
-    labels, reasons = _labels(stacked[label] if label in stacked else offered[label], folders, ambiguous)
-    if label == FOLDER:
-        reasons = dict.fromkeys(reasons, "it lies in no class folder")
-    images = images.assign(
-        label=labels,
-        lesion=_ids(offered, lesion),
-        patient=_ids(offered, patient),
-        split=_splits(offered[split], notes) if split else "",
-        mask=match_masks(listing),
-        namesake=[file.key if i in ambiguous else "" for i, file in enumerate(listing.images)],
-    ).join(table.drop(columns=CLASS, errors="ignore").add_prefix(META))
-    found.skipped += [Skipped(listing.images[i].name, reason) for i, reason in sorted(reasons.items())]
-    used = set(images["mask"])
-    if orphans := sum(mask.path not in used for mask in listing.masks):
-        notes.append(f"{orphans:,} masks have no image, or repeat another mask.")
-    found.images = images.drop(index=list(reasons))
+    if label:
+        _complete(found, listing, evidence, roles)
+    else:
+        found.problem = _why_no_label(candidates, evidence.metadata)
     return found

@@ -27,17 +27,25 @@ class Survey(NamedTuple):
         return max(self.change_times.values(), default=0)
 
 
-def survey(root: Path, source: Source) -> Survey:
-    """Look at every file that a scan of `root` could read."""
-    files = walk(root) + (walk(Path(source.masks)) if source.masks else [])
+def _watched_paths(root: Path, source: Source) -> list[str]:
+    files = walk(root)
+    if source.masks:
+        files += walk(Path(source.masks))
     paths = [file.path for file in files if file.path.isprintable() and file.filename.casefold().endswith(_WATCHED)]
     if source.labels:
         paths.append(source.labels)
+    return paths
+
+
+def survey(root: Path, source: Source) -> Survey:
+    """Look at every file that a scan of `root` could read."""
     states = {}
-    for path in paths:
+    change_times = {}
+    for path in _watched_paths(root, source):
         try:
             status = os.stat(path)  # noqa: PTH116 - three times faster than Path.stat, and runs before every study
         except OSError:  # a broken link, or a file that has just gone
             continue
-        states[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return Survey(digest(states), {path: changed for path, (_, _, changed) in states.items()})
+        states[path] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        change_times[path] = status.st_ctime_ns
+    return Survey(digest(states), change_times)

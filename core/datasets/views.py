@@ -13,18 +13,21 @@ def _sample(images: pd.DataFrame, view: View) -> tuple[pd.DataFrame, list[str]]:
     if counts.min() < view.per_class:
         raise UserError(f"The class '{counts.idxmin()}' has {counts.min()} images, fewer than {view.per_class}.")
     candidates = images.groupby("label").sample(view.per_class, random_state=view.seed)
-    order = pd.Index([*view.drawn, *candidates["name"]]).unique()
-    places = order.get_indexer(images["name"])
-    in_order = images[places >= 0].iloc[places[places >= 0].argsort()]
-    sample = in_order.groupby("label").head(view.per_class)
-    return sample, list(dict.fromkeys([*view.drawn, *sample["name"]]))
+    queue = pd.Index([*view.drawn, *candidates["name"]]).unique()
+    places = queue.get_indexer(images["name"])
+    is_queued = places >= 0
+    in_queue_order = images[is_queued].iloc[places[is_queued].argsort()]
+    sample = in_queue_order.groupby("label").head(view.per_class)
+    drawn = list(dict.fromkeys([*view.drawn, *sample["name"]]))
+    return sample, drawn
 
 
 def viewed(record: Record, parent: Dataset) -> Dataset:
     """Derive the view that a record describes from its parent."""
     view = record.view
     assert view is not None
-    images = parent.images.assign(label=parent.images["label"].map(view.classes)).dropna(subset="label")
+    new_labels = parent.images["label"].map(view.classes)
+    images = parent.images.assign(label=new_labels).dropna(subset="label")
     if images["label"].nunique() < 2:
         raise UserError("A view needs at least two classes.")
     if view.per_class:

@@ -4,22 +4,34 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from itertools import chain, count
+from typing import NamedTuple
 
-# diagnosis -> (is it malignant, other names). Actinic keratosis counts as malignant, as in HAM10000's own grouping.
+
+class _Diagnosis(NamedTuple):
+    malignancy: str
+    other_names: tuple[str, ...]
+
+
+# Actinic keratosis counts as malignant, as in HAM10000's own grouping.
 _DIAGNOSES = {
-    "melanoma": (True, "mel|mm|melanomas|malignant melanoma|melanoma nos|melanoma invasive|melanoma in situ"),
-    "basal cell carcinoma": (True, "bcc"),
-    "squamous cell carcinoma": (True, "scc|squamous cell carcinoma nos"),
-    "actinic keratosis": (True, "ak|akiec|actinic keratoses|solar or actinic keratosis"),
-    "malignant": (True, "malign|maligne|maligno|cancer"),
-    "nevus": (False, "nv|nevi|naevus|naevi|common nevus|atypical nevus|melanocytic nevus|melanocytic nevi"),
-    "benign keratosis": (False, "bkl|sk|seborrheic keratosis|pigmented benign keratosis"),
-    "dermatofibroma": (False, "df"),
-    "vascular lesion": (False, "vasc"),
-    "benign": (False, "benigne|benigno|non melanoma|not melanoma"),
+    "melanoma": _Diagnosis(
+        "malignant",
+        ("mel", "mm", "melanomas", "malignant melanoma", "melanoma nos", "melanoma invasive", "melanoma in situ"),
+    ),
+    "basal cell carcinoma": _Diagnosis("malignant", ("bcc",)),
+    "squamous cell carcinoma": _Diagnosis("malignant", ("scc", "squamous cell carcinoma nos")),
+    "actinic keratosis": _Diagnosis("malignant", ("ak", "akiec", "actinic keratoses", "solar or actinic keratosis")),
+    "malignant": _Diagnosis("malignant", ("malign", "maligne", "maligno", "cancer")),
+    "nevus": _Diagnosis(
+        "benign",
+        ("nv", "nevi", "naevus", "naevi", "common nevus", "atypical nevus", "melanocytic nevus", "melanocytic nevi"),
+    ),
+    "benign keratosis": _Diagnosis("benign", ("bkl", "sk", "seborrheic keratosis", "pigmented benign keratosis")),
+    "dermatofibroma": _Diagnosis("benign", ("df",)),
+    "vascular lesion": _Diagnosis("benign", ("vasc",)),
+    "benign": _Diagnosis("benign", ("benigne", "benigno", "non melanoma", "not melanoma")),
 }
-_DIAGNOSIS_OF = {alias: name for name, (_, aliases) in _DIAGNOSES.items() for alias in (name, *aliases.split("|"))}
+_DIAGNOSIS_OF = {alias: name for name, diagnosis in _DIAGNOSES.items() for alias in (name, *diagnosis.other_names)}
 _SPLITS = {
     "train": ("train", "training"),
     "val": ("val", "valid", "validation", "dev"),
@@ -44,31 +56,33 @@ PATIENT_COLUMNS = {
     ),
 }
 
+_ZERO_WIDTH = re.compile("[\u200b\ufeff\u2060]")
+_CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"[^\W_]+")
+_WHOLE_NUMBER_WITH_DECIMALS = re.compile(r"^(-?\d+)[.,]0+$")
+
 
 def tidy(text: str) -> str:
     """Remove the differences that nobody sees: Unicode form, stray spaces and zero-width marks."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\u2060]", "", text))
+        text = unicodedata.normalize("NFC", _ZERO_WIDTH.sub("", text))
     return " ".join(text.split())
 
 
 def words(text: str) -> str:
-    """Reduce a name to lower-case words, for looking it up."""
-    return " ".join(
-        re.findall(
-            r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", tidy(text))).casefold()
-        )
-    )
+    """Reduce a name to lower-case words, for looking it up: `Lesion_ID` and `lesionId` both give `lesion id`."""
+    text = unicodedata.normalize("NFKC", tidy(text))
+    text = _CAMEL_CASE_JOINT.sub(" ", text)
+    return " ".join(_WORD.findall(text.casefold()))
 
 
 def one_spelling(labels: Iterable[str]) -> dict[str, str]:
     """Map labels that differ only in case, or as 1 does from 1.0, to their most common spelling."""
     counts = Counter(labels)
-    plain = {label: re.sub(r"^(-?\d+)[.,]0+$", r"\1", tidy(label)) for label in counts}
-    chosen = {
-        plain[label].casefold(): plain[label] for label in sorted(counts, key=lambda label: (counts[label], label))
-    }
-    return {label: chosen[plain[label].casefold()] for label in counts}
+    plain = {label: _WHOLE_NUMBER_WITH_DECIMALS.sub(r"\1", tidy(label)) for label in counts}
+    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
+    commonest = {plain[label].casefold(): plain[label] for label in rarest_first}  # the last of each stays
+    return {label: commonest[plain[label].casefold()] for label in counts}
 
 
 def spelled_as(label: str, classes: Iterable[str]) -> str:
@@ -77,41 +91,46 @@ def spelled_as(label: str, classes: Iterable[str]) -> str:
     if label in classes:
         return label
     spelling = one_spelling([*classes, label])
-    return next((name for name in classes if spelling[name] == spelling[label]), spelling[label])
+    for name in classes:
+        if spelling[name] == spelling[label]:
+            return name
+    return spelling[label]
 
 
 def unused_name(stem: str, is_taken: Callable[[str], bool]) -> str:
     """Return `stem`, or `stem (2)` and so on if that is taken."""
-    numbered = (f"{stem} ({number})" for number in count(2))
-    return next(name for name in chain([stem], numbered) if not is_taken(name))
+    name = stem
+    number = 1
+    while is_taken(name):
+        number += 1
+        name = f"{stem} ({number})"
+    return name
 
 
 def split_of(name: str) -> str:
-    """Return train, val or test if the name holds exactly one of them."""
-    found = [split for split, names in _SPLITS.items() if set(names) & set(words(name).split())]
+    """Return train, val or test if the name holds exactly one of them, and else an empty text."""
+    own_words = set(words(name).split())
+    found = [split for split, spellings in _SPLITS.items() if own_words.intersection(spellings)]
     return found[0] if len(found) == 1 else ""
 
 
 def diagnosis_of(label: str) -> str | None:
+    """Return the full name of a known diagnosis, such as `nevus` for `NV`."""
     return _DIAGNOSIS_OF.get(words(label))
 
 
 def malignancy_of(label: str) -> str | None:
+    """Return `malignant` or `benign` for a known diagnosis."""
     diagnosis = diagnosis_of(label)
-    return None if diagnosis is None else "malignant" if _DIAGNOSES[diagnosis][0] else "benign"
+    if diagnosis is None:
+        return None
+    return _DIAGNOSES[diagnosis].malignancy
 
 
 def positive_class(counts: Mapping[str, int]) -> str:
-    """The malignant class where a name tells, melanoma first; otherwise the rarest."""
-
-    def rank(label: str) -> tuple[bool, bool, bool, int, str]:
-        malignancy = malignancy_of(label)
-        return (
-            diagnosis_of(label) != "melanoma",
-            malignancy != "malignant",
-            malignancy == "benign",
-            counts[label],
-            label,
-        )
-
-    return min(counts, key=rank)
+    """Guess the class of interest: melanoma, else a malignant one, else one of unknown kind. Of several, the rarest."""
+    melanomas = [label for label in counts if diagnosis_of(label) == "melanoma"]
+    malignant = [label for label in counts if malignancy_of(label) == "malignant"]
+    unknown = [label for label in counts if malignancy_of(label) is None]
+    candidates = melanomas or malignant or unknown or list(counts)
+    return min(candidates, key=lambda label: (counts[label], label))
