@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from lesionlab.core.datasets import demo, isic
 from lesionlab.core.datasets.corrections import digests_by_name
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
+from lesionlab.core.datasets.scratch import filling
 from lesionlab.core.datasets.survey import survey
-from lesionlab.core.datasets.unpack import filling, save_upload
+from lesionlab.core.datasets.unpack import save_upload
 from lesionlab.core.datasets.vocabulary import one_spelling, tidy, unused_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import BadImage, decode_mask
@@ -27,15 +28,24 @@ from lesionlab.service.lab import Lab
 from lesionlab.service.scanning import Allowed, Reading
 from lesionlab.store.layout import DEMO
 
+_SECONDS_PER_DEMO_LESION = 0.012
+_SECONDS_PER_DOWNLOAD = 0.1
+
 
 def names(lab: Lab) -> list[str]:
     """List the datasets, the latest saved first and the demo set last."""
-    return [*(name for name in lab.datasets.names() if name != DEMO), DEMO]
+    own = [name for name in lab.datasets.names() if name != DEMO]
+    return [*own, DEMO]
+
+
+def exists(lab: Lab, name: str) -> bool:
+    """Tell whether a dataset is stored. The demo set is not, until it has been drawn."""
+    return name in lab.datasets.names()
 
 
 def ready(lab: Lab, name: str) -> bool:
     """Tell whether `get` will answer at once. The demo set is drawn on first use."""
-    return name != DEMO or DEMO in lab.datasets.names()
+    return name != DEMO or exists(lab, DEMO)
 
 
 def get(lab: Lab, name: str, job: Job | None = None) -> Dataset:
@@ -43,7 +53,7 @@ def get(lab: Lab, name: str, job: Job | None = None) -> Dataset:
     if not ready(lab, name):
         job = job or Job()
         with lab.runner.exclusive(job, DEMO):
-            if not ready(lab, name):
+            if not ready(lab, name):  # another job may have drawn it during the wait
                 _draw_demo(lab, job)
     return lab.datasets.get(name)
 
@@ -51,16 +61,18 @@ def get(lab: Lab, name: str, job: Job | None = None) -> Dataset:
 def _draw_demo(lab: Lab, job: Job) -> None:
     folder = lab.imports / DEMO
     if not folder.exists():
+        map_on_workers = mapper(lab.workers, job, "Drawing synthetic lesions", _SECONDS_PER_DEMO_LESION)
         with filling(folder) as scratch:
-            demo.write(scratch, mapper=mapper(lab.workers, job, "Drawing synthetic lesions", 0.012))
-    reading = scanning.read(lab, job, Source(str(folder)), None)
+            demo.write(scratch, mapper=map_on_workers)
+    reading = scanning.read(lab, job, Source(str(folder)), allowed=None)
     with lab.database.write():
         scanning.save(lab, Record(DEMO, synthetic=True), reading)
 
 
 def suggested_name(lab: Lab, stem: str) -> str:
     """Return a name like `stem` that no dataset has."""
-    return unused_name(tidy(stem), names(lab).__contains__)
+    taken = names(lab)
+    return unused_name(tidy(stem), is_taken=lambda name: name in taken)
 
 
 def _new_record(lab: Lab, name: str) -> Record:
@@ -78,8 +90,10 @@ def _new_record(lab: Lab, name: str) -> Record:
 def add(lab: Lab, job: Job, name: str, source: Source, allowed: Allowed = None) -> Dataset:
     """Import a source. Importing the very same source under the same name again rescans it."""
     name = tidy(name)
-    if name in lab.datasets.names() and lab.datasets.get(name).record.source == source:
-        return rescan(lab, job, lab.datasets.get(name).record, allowed=allowed)
+    if exists(lab, name):
+        record = lab.datasets.get(name).record
+        if record.source == source:
+            return rescan(lab, job, record, allowed=allowed)
     _new_record(lab, name)  # refuse a taken name before the long part
     reading = scanning.read(lab, job, source, allowed)
     with lab.database.write():
@@ -89,7 +103,10 @@ def add(lab: Lab, job: Job, name: str, source: Source, allowed: Allowed = None) 
 def _readable(record: Record, allowed: Allowed) -> Allowed:
     """A dataset's own source stays readable, whoever imported it."""
     assert record.source
-    return None if allowed is None else [*allowed, *map(Path.resolve, scanning.paths_of(record.source))]
+    if allowed is None:
+        return None
+    own_paths = [path.resolve() for path in scanning.paths_of(record.source)]
+    return [*allowed, *own_paths]
 
 
 def _save_rescan(lab: Lab, scanned: Record, reading: Reading) -> None:
@@ -102,12 +119,14 @@ def _save_rescan(lab: Lab, scanned: Record, reading: Reading) -> None:
 
 def rescan(lab: Lab, job: Job, shown: Record, source: Source | None = None, allowed: Allowed = None) -> Dataset:
     """Read every file of a dataset again, from its own source or from another. Corrections and samples stay."""
-    record = versions.origin(lab, versions.current(lab, shown).name).record
+    versions.current(lab, shown)  # refuse a dataset that is gone before the long part
+    record = versions.origin(lab, shown.name).record
     assert record.source
     reading = scanning.read(lab, job, source or record.source, _readable(record, allowed), record)
     if source and source.path != record.source.path:
         known = lab.datasets.images(record.scanned)
-        if not reading.found.images["digest"].isin(known["digest"]).any():
+        is_known = reading.found.images["digest"].isin(known["digest"])
+        if not is_known.any():
             raise UserError(f"{source.path} holds no image of {record.name}. Import it as a new dataset instead.")
     _save_rescan(lab, record, reading)
     return lab.datasets.get(shown.name)
@@ -139,22 +158,34 @@ def _refuse_other_columns(record: Record, reading: Reading) -> None:
 def _refuse_new_folders_as_classes(known: pd.DataFrame, record: Record, reading: Reading) -> None:
     """Files that a program has written beside the images, such as thumbnails, must not become a class unasked."""
     images = reading.found.images
-    left_out = {skipped.file for skipped in record.skipped}
-    new = images[~images["label"].isin(known["label"]) & ~images["name"].isin({*known["name"], *left_out})]
-    if len(new):
+    seen_before = {*known["name"], *(skipped.file for skipped in record.skipped)}
+    is_new_file = ~images["name"].isin(seen_before)
+    is_new_class = ~images["label"].isin(known["label"])
+    unexpected = images[is_new_file & is_new_class]
+    if len(unexpected):
+        example = unexpected.iloc[0]
         raise UserError(
-            f"{record.name} has gained files of a new class '{new['label'].iloc[0]}', such as {new['name'].iloc[0]}. "
+            f"{record.name} has gained files of a new class '{example['label']}', such as {example['name']}. "
             "Move them away, or rescan the dataset to accept them."
         )
 
 
+def _refuse_stale_views(lab: Lab, record: Record) -> None:
+    """Stop at a view that could not follow its parent, and at any view that is made from one."""
+    while record.view:
+        if record.stale:
+            raise UserError(f"{record.name} cannot be used. {' '.join(record.notes)} Make a new view.")
+        record = lab.datasets.get(record.view.parent).record
+
+
 def fresh(lab: Lab, job: Job, name: str) -> Dataset:
     """Return a dataset as its images, masks and tables are now. A change that may be a mishap is an error."""
-    get(lab, name, job)
+    get(lab, name, job)  # draws the demo set on first use
     imported = versions.origin(lab, name)
     record = imported.record
     assert record.source
-    state = survey(scanning.folder_of(lab, job, record.source, record), record.source)
+    folder = scanning.folder_of(lab, job, record.source, record)
+    state = survey(folder, record.source)
     if state.fingerprint != record.fingerprint:
         _refuse_missing_files(imported, state.change_times)
         reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record, thorough=False)
@@ -162,11 +193,7 @@ def fresh(lab: Lab, job: Job, name: str) -> Dataset:
         _refuse_new_folders_as_classes(lab.datasets.images(record.scanned), record, reading)
         _save_rescan(lab, record, reading)
     dataset = lab.datasets.get(name)
-    link = dataset.record
-    while link.view:
-        if link.stale:
-            raise UserError(f"{link.name} cannot be used. {' '.join(link.notes)} Make a new view.")
-        link = lab.datasets.get(link.view.parent).record
+    _refuse_stale_views(lab, dataset.record)
     return dataset
 
 
@@ -174,11 +201,13 @@ def correct(lab: Lab, shown: Dataset, file: str, **changes: Any) -> Dataset:
     """Change a file's `label`, `mask` or `excluded`. Its other corrections stay."""
     with lab.database.write():
         record = versions.current(lab, shown.record)
-        content = digests_by_name(shown.images)[file]
-        if digests_by_name(lab.datasets.images(record.scanned)).get(file) != content:
+        digest_as_shown = digests_by_name(shown.images)[file]
+        digest_now = digests_by_name(lab.datasets.images(record.scanned)).get(file)
+        if digest_now != digest_as_shown:
             raise UserError(f"{file} has been changed, renamed or removed meanwhile, so nothing was corrected.")
-        edit = replace(record.edits.get(file, Edit(digest=content)), **changes)
-        return versions.save(lab, replace(record, edits=record.edits | {file: edit}))
+        edit = record.edits.get(file, Edit(digest=digest_as_shown))
+        edits = record.edits | {file: replace(edit, **changes)}
+        return versions.save(lab, replace(record, edits=edits))
 
 
 def undo(lab: Lab, shown: Record, file: str) -> Dataset:
@@ -203,15 +232,18 @@ def keep_mask(lab: Lab, data: bytes) -> str:
 def set_positive(lab: Lab, shown: Record, positive: str) -> Dataset:
     """Name the class that sensitivity, precision and AUC refer to in new studies."""
     with lab.database.write():
-        return versions.save(lab, replace(versions.current(lab, shown), positive=positive))
+        record = versions.current(lab, shown)
+        return versions.save(lab, replace(record, positive=positive))
 
 
 def add_view(lab: Lab, name: str, view: View, positive: str | None = None) -> Dataset:
     """Save a view. New class names that differ only in case or spacing are one class."""
     spelling = one_spelling(view.classes.values())
     view = replace(view, classes={old: spelling[new] for old, new in view.classes.items()})
+    if positive:
+        positive = spelling.get(positive, positive)
     with lab.database.write():
-        record = replace(_new_record(lab, name), view=view, positive=positive and spelling.get(positive, positive))
+        record = replace(_new_record(lab, name), view=view, positive=positive)
         return versions.save(lab, record)
 
 
@@ -228,14 +260,10 @@ def remove(lab: Lab, shown: Record) -> None:
 
 def download(lab: Lab, job: Job, selection: isic.Selection) -> Path:
     """Fetch images of the ISIC Archive into the workspace, and return their folder."""
-    folder = lab.imports / f"isic-{digest([image['isic_id'] for image in selection.images])[:12]}"
-    isic.download(selection, folder, job.stage("Downloading", 0.1))
+    ids = [image["isic_id"] for image in selection.images]
+    folder = lab.imports / f"isic-{digest(ids)[:12]}"  # the same images go to the same folder, and so resume
+    isic.download(selection, folder, job.stage("Downloading", _SECONDS_PER_DOWNLOAD))
     return folder
-
-
-def exists(lab: Lab, name: str) -> bool:
-    """Tell whether a dataset is stored. The demo set is not, until it has been drawn."""
-    return name in lab.datasets.names()
 
 
 def scanned_files(lab: Lab, record: Record) -> set[str]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets import corrections
@@ -38,22 +37,31 @@ def paths_of(source: Source) -> list[Path]:
 
 def _unpacked_before(lab: Lab, record: Record) -> Path | None:
     """Return the workspace folder that holds a dataset's images, if one does."""
-    first = lab.datasets.images(record.scanned).iloc[0]
-    folder = Path(first["path"]).parents[first["name"].count("/")]
+    image = lab.datasets.images(record.scanned).iloc[0]
+    depth = image["name"].count("/")
+    folder = Path(image["path"]).parents[depth]
     return folder if folder.is_relative_to(lab.imports) else None
+
+
+def _refuse_missing(path: Path, record: Record | None) -> None:
+    if path.exists():
+        return
+    message = f"{path} does not exist."
+    if record:
+        message += f" If it has moved, point {record.name} to it (Manage, or `lesionlab rescan`)."
+    raise UserError(message)
 
 
 def folder_of(lab: Lab, job: Job, source: Source, record: Record | None = None) -> Path:
     """Return the folder to scan. A dataset outlives the archive that it was unpacked from."""
     path = Path(source.path)
-    unpacked = None
+    table_and_masks = paths_of(source)[1:]
     may_have_changed = path.exists() and not path.is_relative_to(lab.imports)
+    unpacked = None
     if record and record.source and record.source.path == source.path and not may_have_changed:
         unpacked = _unpacked_before(lab, record)
-    for needed in [unpacked or path, *paths_of(source)[1:]]:
-        if not needed.exists():
-            remedy = f" If it has moved, point {record.name} to it (Manage, or `lesionlab rescan`)." if record else ""
-            raise UserError(f"{needed} does not exist.{remedy}")
+    for needed in [unpacked or path, *table_and_masks]:
+        _refuse_missing(needed, record)
     return unpacked or as_folder(path, lab.imports, job.stage("Unpacking"))
 
 
@@ -65,12 +73,15 @@ def _confined_folder(lab: Lab, job: Job, source: Source, allowed: Allowed, recor
 
 def _scan(job: Job, root: Path, source: Source, allowed: Allowed) -> Found:
     job.text = "Reading folders and tables"
-    return scan(root, source, None if allowed is None else [*allowed, root.resolve()])
+    if allowed is not None:
+        allowed = [*allowed, root.resolve()]  # an archive unpacks into the workspace
+    return scan(root, source, allowed)
 
 
 def preview(lab: Lab, job: Job, source: Source, allowed: Allowed = None) -> Found:
     """Look at a source without saving anything but what must be unpacked."""
-    return _scan(job, _confined_folder(lab, job, source, allowed, None), source, allowed)
+    root = _confined_folder(lab, job, source, allowed, record=None)
+    return _scan(job, root, source, allowed)
 
 
 def read(
@@ -85,17 +96,14 @@ def read(
     found = _scan(job, root, source, allowed)
     if found.problem:
         raise UserError(found.problem)
-    known: pd.DataFrame | None = None
-    untouched: set[str] = set()
-    if record:
-        known = lab.datasets.images(record.scanned)
-        if not thorough:
-            untouched = {path for path, time in state.change_times.items() if time < record.latest_change}
-    found.images, skipped, notes = check_files(
-        found.images, mapper(lab.workers, job, "Checking images"), known, untouched
-    )
-    found.skipped += skipped
-    found.notes += notes
+    known = lab.datasets.images(record.scanned) if record else None
+    untouched = set()
+    if record and not thorough:
+        untouched = {path for path, time in state.change_times.items() if time < record.latest_change}
+    checked = check_files(found.images, mapper(lab.workers, job, "Checking images"), known, untouched)
+    found.images = checked.images
+    found.skipped += checked.skipped
+    found.notes += checked.notes
     return Reading(source, state, found)
 
 
@@ -103,7 +111,7 @@ def save(lab: Lab, record: Record, reading: Reading) -> Dataset:
     """Make a reading the latest scan of a dataset. Call it inside the transaction that read the record."""
     scanned = build(record, reading.found.images)
     lab.datasets.save_version(scanned)
-    before = {name: edit.digest for name, edit in record.edits.items()}
+    before = {name: edit.digest for name, edit in record.edits.items()}  # also of files that were away
     if record.scanned:
         before |= corrections.digests_by_name(lab.datasets.images(record.scanned))
     after = corrections.digests_by_name(scanned.images)

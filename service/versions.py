@@ -25,7 +25,22 @@ def current(lab: Lab, shown: Record) -> Record:
 def origin(lab: Lab, name: str) -> Dataset:
     """Return the imported dataset behind a view, or the dataset itself."""
     dataset = lab.datasets.get(name)
-    return origin(lab, dataset.record.view.parent) if dataset.record.view else dataset
+    while dataset.record.view:
+        dataset = lab.datasets.get(dataset.record.view.parent)
+    return dataset
+
+
+def _derived(lab: Lab, record: Record, new_names: Mapping[str, str]) -> Dataset:
+    if not record.view:
+        return corrected(record, lab.datasets.images(record.scanned))
+    drawn = [new_names.get(name, name) for name in record.view.drawn]
+    view = replace(record.view, drawn=drawn)
+    return viewed(replace(record, view=view), lab.datasets.get(view.parent))
+
+
+def _mark_stale(lab: Lab, record: Record, note: str) -> None:
+    images = lab.datasets.get(record.name).images
+    lab.datasets.save(build(replace(record, notes=[note], stale=True), images))
 
 
 def save(lab: Lab, record: Record, moved: Mapping[str, str] | None = None) -> Dataset:
@@ -33,29 +48,25 @@ def save(lab: Lab, record: Record, moved: Mapping[str, str] | None = None) -> Da
 
     Call it inside the transaction that read the record.
     """
-    if record.view:
-        drawn = [(moved or {}).get(name, name) for name in record.view.drawn]
-        view = replace(record.view, drawn=drawn)
-        dataset = viewed(replace(record, view=view), lab.datasets.get(view.parent))
-    else:
-        dataset = corrected(record, lab.datasets.images(record.scanned))
+    dataset = _derived(lab, record, moved or {})
     lab.datasets.save(dataset)
     for child in lab.datasets.views_of(record.name):
         try:
             save(lab, replace(child, notes=[], stale=False), moved)
         except UserError as error:
-            note = f"This view shows an earlier version of {record.name}. {error}"
-            lab.datasets.save(build(replace(child, notes=[note], stale=True), lab.datasets.get(child.name).images))
+            _mark_stale(lab, child, f"This view shows an earlier version of {record.name}. {error}")
     return dataset
 
 
 @lru_cache(8)
 def _relocated(earlier: Dataset, *latest: Dataset) -> Dataset:
+    """Point each image and mask of an earlier version to where the same content lies in the latest ones."""
     files = pd.concat([dataset.images[["digest", "path", "mask_digest", "mask"]] for dataset in latest])
     images = earlier.images.copy()
-    for content, path in (("digest", "path"), ("mask_digest", "mask")):
-        places = files.drop_duplicates(content).set_index(content)[path]
-        images[path] = images[content].map(places).fillna(images[path])
+    for digest_column, path_column in (("digest", "path"), ("mask_digest", "mask")):
+        path_by_digest = files.drop_duplicates(digest_column).set_index(digest_column)[path_column]
+        new_paths = images[digest_column].map(path_by_digest)
+        images[path_column] = new_paths.fillna(images[path_column])
     return Dataset(earlier.record, images, earlier.version)
 
 
@@ -64,5 +75,6 @@ def as_of(lab: Lab, name: str, version: str, other: str | None = None) -> Datase
     dataset = lab.datasets.get(name, version)
     if version == lab.datasets.get(name).version:
         return dataset
-    present = [each for each in (name, other) if each and each in lab.datasets.names()]
-    return _relocated(dataset, *(origin(lab, each) for each in present))
+    stored_names = lab.datasets.names()
+    latest = [origin(lab, each) for each in (name, other) if each and each in stored_names]
+    return _relocated(dataset, *latest)

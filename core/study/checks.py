@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.learning.metrics import balanced_accuracy
@@ -10,63 +11,115 @@ from lesionlab.core.learning.splits import kfold
 from lesionlab.core.percent import percent
 from lesionlab.core.study.plan import leaking_rows
 
+_COPIES_STAY_TOGETHER = "Copies share a group, so they never sit on both sides of a score."
+_UNEVEN_RATIO = 3  # of the largest class to the smallest
+_FOLDS = 5
+_SEED = 0
+_LEAST_SHORTCUT_GAIN = 0.05
+_NO_ROWS = np.array([], int)
+
 
 class Finding(NamedTuple):
+    """The outcome of one check, with the rows of the images that it concerns."""
+
     title: str
     fine: bool
     text: str
     rows: np.ndarray
 
 
-def _size_score(dataset: Dataset) -> float:
+def _rows(dataset: Dataset, marked: np.ndarray | pd.Series, side_by_side: str) -> np.ndarray:
+    """List the marked rows so that those with one value in the column `side_by_side` follow each other."""
+    rows = np.flatnonzero(marked)
+    values = dataset.images[side_by_side].to_numpy()[rows]
+    return rows[np.argsort(values, kind="stable")]
+
+
+def _about_images(title: str, rows: np.ndarray, problem: str, if_none: str = "None.") -> Finding:
+    if not len(rows):
+        return Finding(title, fine=True, text=if_none, rows=rows)
+    return Finding(title, fine=False, text=f"{len(rows):,} images {problem}", rows=rows)
+
+
+def _varies(dataset: Dataset, column: str, within: str) -> pd.Series:
+    """Mark the images that share their value of `within` with one that differs in `column`."""
+    return dataset.images.groupby(within)[column].transform("nunique") > 1
+
+
+def _exact_duplicates(dataset: Dataset) -> Finding:
+    rows = _rows(dataset, dataset.images["digest"].duplicated(keep=False), side_by_side="copy")
+    return _about_images("Exact duplicates", rows, f"have an identical copy. {_COPIES_STAY_TOGETHER}")
+
+
+def _near_duplicates(dataset: Dataset) -> Finding:
+    rows = _rows(dataset, _varies(dataset, "digest", within="copy"), side_by_side="copy")
+    return _about_images("Near duplicates", rows, f"have a resized or recompressed copy. {_COPIES_STAY_TOGETHER}")
+
+
+def _conflicting_labels(dataset: Dataset) -> Finding:
+    among_copies = _varies(dataset, "label", within="copy")
+    within_lesion = _varies(dataset, "label", within="lesion") & (dataset.images["lesion"] != "")
+    rows = _rows(dataset, among_copies | within_lesion, side_by_side="group")
+    problem = "have a copy, or another view of their lesion, under another label."
+    return _about_images("Conflicting labels", rows, problem)
+
+
+def _given_split(dataset: Dataset) -> Finding:
+    rows = _rows(dataset, leaking_rows(dataset), side_by_side="group")
+    problem = "of the training side share a lesion or a picture with the test side. Studies leave them out."
+    return _about_images("The given split", rows, problem, if_none="No lesion lies on both sides.")
+
+
+def _lesion_ids(dataset: Dataset) -> Finding:
+    rows = _rows(dataset, dataset.without_lesion_id, side_by_side="copy")
+    problem = (
+        "have no lesion id. Two photos of one lesion could then land on both sides of a split and flatter the score."
+    )
+    return _about_images("Lesion ids", rows, problem, if_none="Every image has one.")
+
+
+def _class_balance(dataset: Dataset) -> Finding:
+    sizes = dataset.counts.values()
+    ratio = max(sizes) / min(sizes)
+    share = max(sizes) / len(dataset.images)
+    text = f"The largest class is {ratio:.1f} times the smallest. Always naming it gives {percent(share)} accuracy."
+    return Finding("Class balance", fine=ratio < _UNEVEN_RATIO and len(sizes) > 1, text=text, rows=_NO_ROWS)
+
+
+def _score_from_size(dataset: Dataset) -> float:
     """Cross-validated balanced accuracy of a guess from width and height alone."""
     sizes = dataset.images[["height", "width"]].to_numpy(float)
-    folds = kfold(dataset.y, dataset.images["group"].to_numpy(), 5, 0)
-    if not np.ptp(sizes, 0).any() or len(folds) < 2:
+    folds = kfold(dataset.y, dataset.images["group"].to_numpy(), _FOLDS, _SEED)
+    all_one_size = not np.ptp(sizes, axis=0).any()
+    if all_one_size or len(folds) < 2:
         return 1 / len(dataset.classes)
-    from sklearn.tree import DecisionTreeClassifier
 
-    x, predicted = np.c_[sizes, sizes[:, 0] / sizes[:, 1]], np.zeros_like(dataset.y)
+    from sklearn.tree import DecisionTreeClassifier  # slow to import, and not needed above
+
+    heights, widths = sizes.T
+    features = np.column_stack([heights, widths, heights / widths])
+    predicted = np.zeros_like(dataset.y)
     for train, test in folds:
-        tree = DecisionTreeClassifier(max_leaf_nodes=12, class_weight="balanced", random_state=0)
-        predicted[test] = tree.fit(x[train], dataset.y[train]).predict(x[test])
+        tree = DecisionTreeClassifier(max_leaf_nodes=12, class_weight="balanced", random_state=_SEED)
+        tree.fit(features[train], dataset.y[train])
+        predicted[test] = tree.predict(features[test])
     return balanced_accuracy(dataset.y, predicted)
 
 
-def check_dataset(dataset: Dataset) -> list[Finding]:
-    images, findings = dataset.images, []
-
-    def check(title: str, marked: np.ndarray, found: str, fine: str, order: str = "copy") -> None:
-        rows = np.flatnonzero(marked)
-        rows = rows[np.argsort(images[order].to_numpy()[rows], kind="stable")]
-        findings.append(Finding(title, not len(rows), f"{len(rows):,} images {found}" if len(rows) else fine, rows))
-
-    def varies(column: str, within: str) -> np.ndarray:
-        return (images.groupby(within)[column].transform("nunique") > 1).to_numpy()
-
-    together = "Copies share a group, so they never sit on both sides of a score."
-    check("Exact duplicates", images["digest"].duplicated(keep=False), f"have an identical copy. {together}", "None.")
-    check("Near duplicates", varies("digest", "copy"), f"have a resized or recompressed copy. {together}", "None.")
-    conflicts = varies("label", "copy") | (varies("label", "lesion") & (images["lesion"] != ""))
-    check(
-        "Conflicting labels",
-        conflicts,
-        "have a copy, or another view of their lesion, under another label.",
-        "None.",
-        "group",
-    )
-    if dataset.test_rows.any():
-        text = "of the training side share a lesion or a picture with the test side. Studies leave them out."
-        check("The given split", leaking_rows(dataset), text, "No lesion lies on both sides.", "group")
-    text = "have no lesion id. Two photos of one lesion could then land on both sides of a split and flatter the score."
-    check("Lesion ids", dataset.without_lesion_id, text, "Every image has one.")
-
-    counts, none = dataset.counts, np.array([], int)
-    ratio, share = max(counts.values()) / min(counts.values()), max(counts.values()) / len(images)
-    text = f"The largest class is {ratio:.1f} times the smallest. Always naming it gives {percent(share)} accuracy."
-    findings.append(Finding("Class balance", ratio < 3 and len(counts) > 1, text, none))
-    score, chance = _size_score(dataset), 1 / len(counts)
-    margin = max(0.05, np.sqrt(sum(1 / count for count in counts.values())) / len(counts))
+def _size_as_shortcut(dataset: Dataset) -> Finding:
+    sizes = dataset.counts.values()
+    score = _score_from_size(dataset)
+    chance = 1 / len(sizes)
+    two_standard_errors = np.sqrt(sum(1 / size for size in sizes)) / len(sizes)  # at their largest
+    margin = max(_LEAST_SHORTCUT_GAIN, two_standard_errors)
     text = f"Width and height alone give {percent(score)} balanced accuracy, where guessing gives {percent(chance)}."
-    findings.append(Finding("Image size as a shortcut", score < chance + margin, text, none))
+    return Finding("Image size as a shortcut", fine=score < chance + margin, text=text, rows=_NO_ROWS)
+
+
+def check_dataset(dataset: Dataset) -> list[Finding]:
+    """Run every check that applies. Those that find nothing wrong are listed too."""
+    findings = [_exact_duplicates(dataset), _near_duplicates(dataset), _conflicting_labels(dataset)]
+    if dataset.test_rows.any():
+        findings.append(_given_split(dataset))
+    findings += [_lesion_ids(dataset), _class_balance(dataset), _size_as_shortcut(dataset)]
     return findings
