@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import pandas as pd
+from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.joining import OwnTable
+from lesionlab.core.datasets.own_tables import OwnTable
 from lesionlab.core.descriptors import DESCRIPTORS, UNIONS
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.tables import Summary, read_feature_table
@@ -20,6 +21,10 @@ __all__ = ["Summary", "add", "listed", "remove", "scanned_images"]
 _LONGEST_NAME = 60  # characters, as it becomes part of a file's name
 
 
+def _is_plugin(name: str) -> bool:
+    return name in DESCRIPTORS and DESCRIPTORS[name].describe is not None
+
+
 def _free_name(lab: Lab, name: str) -> str:
     """Spell a name as studies do. Refuse that of any descriptor but an earlier table."""
     name = checked_name(name)
@@ -28,7 +33,7 @@ def _free_name(lab: Lab, name: str) -> str:
     lab.refresh_plugins()
     if name in UNIONS or name in DESCRIPTORS.built_in:
         raise UserError(f"'{name}' is a built-in descriptor. Choose another name, such as 'my-{name}'.")
-    if name in DESCRIPTORS and DESCRIPTORS[name].describe:
+    if _is_plugin(name):
         raise UserError(f"'{name}' is the name of a plugin. Choose another name, such as '{name}-table'.")
     return name
 
@@ -59,7 +64,13 @@ def add(
 
 def listed(lab: Lab) -> list[Summary]:
     """List the workspace's feature tables by name."""
-    return [stored.summary for stored in lab.tables.all().values()]
+    summaries = []
+    for name, stored in lab.tables.all().items():
+        notes = stored.summary.notes
+        if _is_plugin(name):
+            notes = [*notes, "A plugin has taken this name, and studies use the plugin. Rename one of the two."]
+        summaries.append(replace(stored.summary, notes=notes))
+    return summaries
 
 
 def remove(lab: Lab, name: str, revision: str | None = None) -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.joining import OwnTable
+from lesionlab.core.datasets.own_tables import OwnTable
 from lesionlab.core.datasets.vocabulary import tidy
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+from extending import TONES
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
@@ -139,7 +140,7 @@ def test_a_join_that_would_be_a_guess_is_refused(tmp_path, names, text, message)
 def test_a_named_id_column_settles_a_doubt(tmp_path):
     path = written(tmp_path, "left,right,size\n1,2,0.5\n2,1,0.5\n")
     assert joined_to(["1.jpg", "2.jpg"], path, "Right").image.tolist() == [1, 0]
-    with pytest.raises(UserError, match="no id column 'middle'"):
+    with pytest.raises(UserError, match="No column 'middle'"):
         joined_to(["1.jpg", "2.jpg"], path, "middle")
 
 
@@ -213,6 +214,7 @@ def test_bystanders_are_left_out_and_named(lab, dataset):
         "n": np.arange(100) * 2 + 7,
         "shuffled": rng.permutation(100),
         "patient_id": rng.integers(0, 40, 100),
+        "f16": dataset.images["name"].str.extract(r"(\d+)")[0].astype(int),
         "kfold": rng.integers(0, 5, 100),
         "target": rng.integers(0, 2, 100),
         "f17": dataset.y * 0.3 + 0.1,
@@ -262,6 +264,15 @@ def test_every_image_needs_one_set_of_values(lab, dataset):
 def test_a_name_that_a_study_could_not_use_is_refused(lab, dataset, name):
     with pytest.raises(UserError, match="name"):
         add(lab, dataset, features_for(dataset), name)
+
+
+def test_a_table_and_a_plugin_do_not_share_a_name_in_silence(lab, dataset, install):
+    add(lab, dataset, features_for(dataset), "tones")
+    install(TONES)
+    [table] = [table for table in feature_tables.listed(lab) if table.name == "tones"]
+    assert "A plugin has taken this name" in table.notes[-1]
+    with pytest.raises(UserError, match="name of a plugin"):
+        add(lab, dataset, features_for(dataset), "tones")
 
 
 def test_values_follow_renamed_files_views_and_external_tests(lab, dataset, tmp_path):

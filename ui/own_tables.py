@@ -9,7 +9,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.joining import EXTENSIONS
+from lesionlab.core.datasets.own_tables import EXTENSIONS
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.runtime.jobs import Job
@@ -109,7 +109,8 @@ def _features(dataset: Dataset) -> None:
         "these images has seen their labels, so its features would flatter every score."
     )
     _feature_form(dataset)
-    if added := jobs.answer("feature table"):
+    added = jobs.answer("feature table")
+    if added:
         st.success(plain(f"'{added.result.name}' is now among the descriptors."), icon=":material/check:")
         st.page_link("pages/experiment.py", label="Use it in a study", icon=":material/arrow_forward:")
     for table in feature_tables.listed(lab()):
@@ -167,7 +168,8 @@ def _predictions(shown: Dataset) -> None:
     upload = _upload("predictions", plain(example))
     if upload and st.button("Add the predictions", type="primary", key=f"add predictions {outline.key}"):
         _add_predictions(upload, dataset, study, outline.key)
-    if added := jobs.answer("predictions"):
+    added = jobs.answer("predictions")
+    if added:
         _show_added(added.result)
 
 

@@ -1,13 +1,14 @@
 """Telling the features of a user's table from the columns that only stand beside them, above all the label."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets import layouts
-from lesionlab.core.datasets.joining import UNTITLED
 from lesionlab.core.datasets.numerals import Numbers
+from lesionlab.core.datasets.own_tables import UNTITLED
 from lesionlab.core.datasets.vocabulary import words
 
 _ID_NAMES = layouts.ID_NAMES | layouts.LESION_NAMES | layouts.PATIENT_NAMES | {"mask", "reader", "row", "level 0"}
@@ -15,9 +16,17 @@ _LAST_WORDS_OF_IDS = {"id", "idx", "index", "no", "nr"}
 _SPLIT_WORDS = {"fold", "kfold", "split", "repeat", "train", "test"}
 _LABEL_NAMES = {"y", "y true", "gt", "outcome"}
 _FEWEST_IN_A_COUNTER = 10  # so many measurements do not rise from row to row by chance
+_NEARLY_ALL = 0.9  # of the rows
 _MOST_CODES = 30  # distinct values of a column that could be a label
 _IMAGES_PER_CODE = 5  # with fewer, any column would seem to tell the class
 _COPY_ASSOCIATION = 0.9  # below 1, because a few labels may have been corrected since the table was made
+
+
+class Giveaways(NamedTuple):
+    """What is known of the image in each row, and must not come back as a feature."""
+
+    labellings: list[np.ndarray]  # its class in each dataset, or -1 where that dataset lacks it
+    id_numbers: list[np.ndarray]  # the number in its file name, its lesion id and its patient id, or NaN
 
 
 def _named_as(name: str) -> str:
@@ -36,7 +45,7 @@ def _named_as(name: str) -> str:
 def _counts_rows(values: np.ndarray) -> bool:
     """Tell whether whole numbers rise or fall all the way down the table, or are a shuffled run such as 0 to 99."""
     distinct = pd.unique(values)
-    if len(distinct) < max(_FEWEST_IN_A_COUNTER, 0.9 * len(values)):
+    if len(distinct) < max(_FEWEST_IN_A_COUNTER, _NEARLY_ALL * len(values)):
         return False
     steps = np.diff(distinct)
     return bool((steps > 0).all() or (steps < 0).all() or np.ptp(distinct) == len(distinct) - 1)
@@ -70,11 +79,8 @@ def _gives_label_away(values: np.ndarray, labellings: Sequence[np.ndarray]) -> b
     return False
 
 
-def kind_of_bystander(name: str, numbers: Numbers, labellings: Sequence[np.ndarray]) -> str:
-    """Say what a column is if it is no feature, or nothing if it is one.
-
-    Each of `labellings` gives every row's class in one dataset, or -1 for a row of another.
-    """
+def kind_of_bystander(name: str, numbers: Numbers, giveaways: Giveaways) -> str:
+    """Say what a column is if it is no feature, or nothing if it is one."""
     if name.casefold().startswith("diagnostics_"):
         return "PyRadiomics's diagnostics"
     if numbers.mostly_text:
@@ -85,8 +91,9 @@ def kind_of_bystander(name: str, numbers: Numbers, labellings: Sequence[np.ndarr
         if _named_as(name):
             return _named_as(name)
         untitled_ids = UNTITLED.fullmatch(name) and len(pd.unique(numbers.known)) == len(numbers.values)
-        if untitled_ids or _counts_rows(numbers.known):
+        repeats_ids = any(np.mean(numbers.values == ids) > _NEARLY_ALL for ids in giveaways.id_numbers)
+        if untitled_ids or repeats_ids or _counts_rows(numbers.known):
             return "ids or row numbers"
-    if _gives_label_away(numbers.values, labellings):
+    if _gives_label_away(numbers.values, giveaways.labellings):
         return "giving the label away"
     return ""

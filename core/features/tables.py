@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.joining import Joined, OwnTable, join, some_of
+from lesionlab.core.datasets.joining import Joined, join, some_of
 from lesionlab.core.datasets.numerals import Numbers
+from lesionlab.core.datasets.own_tables import UNTITLED, OwnTable
 from lesionlab.core.descriptors.base import Descriptor, Feature
 from lesionlab.core.errors import UserError
-from lesionlab.core.features.bystanders import kind_of_bystander
+from lesionlab.core.features.bystanders import Giveaways, kind_of_bystander
 from lesionlab.core.keys import digest
 
 _LARGEST_VALUE = 1e16  # learning sums squares as float32, which ends at 3e38
@@ -57,11 +58,14 @@ def _refuse_images_without_row(joined: Joined, images: pd.DataFrame, datasets: S
             )
 
 
-def _labellings(joined: Joined, images: pd.DataFrame, datasets: Sequence[Dataset]) -> list[np.ndarray]:
-    """Give each row's class in each dataset, or -1 where the dataset lacks its image."""
-    digests = images["digest"].iloc[joined.image]
-    class_of = [dict(zip(dataset.images["digest"], dataset.y)) for dataset in datasets]
-    return [digests.map(classes).fillna(-1).to_numpy(int) for classes in class_of]
+def _giveaways(joined: Joined, images: pd.DataFrame, datasets: Sequence[Dataset]) -> Giveaways:
+    rows = images.iloc[joined.image]
+    labellings = []
+    for dataset in datasets:
+        class_of = dict(zip(dataset.images["digest"], dataset.y))
+        labellings.append(rows["digest"].map(class_of).fillna(-1).to_numpy(int))
+    last_numbers = [rows[column].str.extract(r"([0-9]+)[^0-9]*$")[0] for column in ("name", "lesion", "patient")]
+    return Giveaways(labellings, [digits.astype(float).to_numpy() for digits in last_numbers])
 
 
 def _checked(joined: Joined, column: str, numbers: Numbers) -> np.ndarray:
@@ -77,13 +81,13 @@ def _checked(joined: Joined, column: str, numbers: Numbers) -> np.ndarray:
     return numbers.values.astype(np.float32)
 
 
-def _features(joined: Joined, labellings: Sequence[np.ndarray]) -> tuple[dict[str, np.ndarray], list[str]]:
+def _features(joined: Joined, giveaways: Giveaways) -> tuple[dict[str, np.ndarray], list[str]]:
     """Return the columns that are features, and notes on those that are not."""
     features = {}
     bystanders = defaultdict(list)
     for column in joined.cells.columns.drop(joined.id_column):
         numbers = joined.numbers(column)
-        kind = kind_of_bystander(column, numbers, labellings)
+        kind = kind_of_bystander(column, numbers, giveaways)
         if kind:
             bystanders[kind].append(column)
         else:
@@ -130,6 +134,8 @@ def _notes_on_gaps(joined: Joined, matrix: np.ndarray) -> list[str]:
     notes = []
     if joined.without_image:
         notes.append(f"Rows about other images are left out: {joined.without_image:,}.")
+    if all(map(UNTITLED.fullmatch, joined.cells)):
+        notes.append("No header was found, so no column could be left out for its name.")
     blank = np.isnan(matrix)
     if blank.any():
         notes.append(f"Blank cells: {blank.sum():,}. Each fit fills them with the mean of its training rows.")
@@ -145,7 +151,7 @@ def read_feature_table(
     images = pd.concat([dataset.images for dataset in datasets]).drop_duplicates("path", ignore_index=True)
     joined = join(table, images, others, id_column)
     _refuse_images_without_row(joined, images, datasets)
-    features, notes_on_columns = _features(joined, _labellings(joined, images, datasets))
+    features, notes_on_columns = _features(joined, _giveaways(joined, images, datasets))
     matrix = np.array(list(features.values())).T
     _refuse_disagreeing_rows(joined, matrix)
     values, notes_on_copies = _by_content(joined, images, matrix)
@@ -192,7 +198,7 @@ def descriptor_of(summary: Summary, columns: Sequence[str], load: Callable[[], V
     return Descriptor(
         title=summary.name,
         about=f"Your own table of {summary.features:,} features, for {', '.join(summary.datasets)}.",
-        features=[Feature(column, f"The column {column} of your table") for column in columns],
+        features=[Feature(column, "A column of your own table") for column in columns],
         describe=None,
         look_up=_LookUp(summary.name, load),
         per_channel=False,

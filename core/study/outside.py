@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.datasets.joining import Joined, OwnTable, join, some_of
+from lesionlab.core.datasets.joining import Joined, join, some_of
+from lesionlab.core.datasets.own_tables import OwnTable
 from lesionlab.core.datasets.vocabulary import split_of, words
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest
@@ -179,7 +180,7 @@ def read_predictions(
     verdicts = read_verdicts(joined, columns, plan.dataset.y[joined.image], plan.outline)
     scores = _one_row_for_each_test(joined, verdicts, test_of_row)
     note = (
-        f"'{name}' is another tool's predictions. Lesion Lab cannot check that the tool kept to these folds. "
+        f"'{name}' comes from another tool. Lesion Lab cannot check that the tool kept to these folds. "
         + verdicts.reading
     )
     if unused_rows:

@@ -1,6 +1,7 @@
 """What another tool says of each image: finding the truth, the predicted label and the scores among its columns."""
 
 from collections.abc import Sequence
+from string import ascii_lowercase, digits
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from lesionlab.core.datasets import layouts
 from lesionlab.core.datasets.joining import Joined, some_of
-from lesionlab.core.datasets.vocabulary import diagnosis_of, words
+from lesionlab.core.datasets.vocabulary import NO_VALUE, diagnosis_of, words
 from lesionlab.core.errors import UserError
 from lesionlab.core.study.plan import Outline
 
@@ -16,8 +17,9 @@ _PREDICTION_WORDS = {"pred", "preds", "predict", "predicted", "prediction", "pre
 _SCORE_WORDS = {"p", "prob", "probs", "proba", "probability", "probabilities", "score", "scores", "logit", "logits"}
 _FILLER_WORDS = {"y", "of", "class", "label", "positive", "pos"}
 _TRUTH_WORDS = {"true", "truth", "actual", "gt", "ytrue", "groundtruth", "reference"}
-_LABEL_WORDS = (layouts.LABEL_WORDS - {"malignant"}) | {"y", "ground", "name", "benign", "malignant"}
-_ROUNDING = 0.011  # how far the sum of two probabilities with two decimals can vary
+_LABEL_WORDS = layouts.LABEL_WORDS | {"y", "ground", "name", "benign"}
+_ROUNDING = 0.022  # how far the sums of two probabilities with two decimals can differ
+_LEAST_AGREEMENT = 0.9  # of a score with the labels that it led to; below 1, as each fold may have its own threshold
 
 
 class Verdicts(NamedTuple):
@@ -47,23 +49,27 @@ class _ClassNames:
     def find(self, text: str) -> int | None:
         """Return the class that a text spells or codes."""
         label = self.spelled(text)
-        return self.codes.get(words(text)) if label is None else label
+        return self.codes.get(text.casefold()) if label is None else label
 
 
 def _is_truth(column: str) -> bool:
-    parts = set(words(column).split())
-    if parts <= {"benign"} or parts <= {"malignant"} or parts <= {"name"}:
+    """Tell whether a column is called something like `label`, `y_true` or `benign_malignant`."""
+    spelled = words(column)
+    if spelled in ("", "benign", "malignant", "name"):
         return False
-    return parts <= _TRUTH_WORDS | _LABEL_WORDS
+    return set(spelled.split()) <= _TRUTH_WORDS | _LABEL_WORDS
 
 
 def _check_truth(joined: Joined, column: str, y: np.ndarray, names: _ClassNames) -> None:
     """Refuse true labels that are not the dataset's. Learn what their codes, such as 0 and 1, stand for."""
     texts = joined.texts(column).to_numpy()
     meanings = {}
-    for text in set(texts) - {""}:
+    for text in set(texts):
         label = names.spelled(text)
-        meanings[text] = int(np.bincount(y[texts == text]).argmax()) if label is None else label
+        if label is not None:
+            meanings[text] = label
+        elif text.casefold() not in NO_VALUE:
+            meanings[text] = int(np.bincount(y[texts == text]).argmax())
     wrong = np.array([meanings.get(text, label) != label for text, label in zip(texts, y)])
     if wrong.any():
         remedy = (
@@ -71,7 +77,7 @@ def _check_truth(joined: Joined, column: str, y: np.ndarray, names: _ClassNames)
             "If this column is the tool's answer, call it 'predicted'. If not, the tool had other labels or images."
         )
         raise joined.cell_error(column, wrong, remedy)
-    names.codes = {words(text): label for text, label in meanings.items()} | names.codes
+    names.codes = {text.casefold(): label for text, label in meanings.items()} | names.codes
 
 
 def _subject(column: str) -> str:
@@ -80,21 +86,26 @@ def _subject(column: str) -> str:
     return " ".join(word for word in words(column).split() if word not in skipped)
 
 
+def _after_first_word(text: str) -> str:
+    _, _, rest = text.partition(" ")
+    return rest
+
+
 def _class_of(column: str, names: _ClassNames) -> int | None:
     """Return the class that a column is named after, as `melanoma`, `score melanoma`, `p_MEL` or `prob1` is."""
-    _, _, after_first_word = column.partition(" ")
     subject = _subject(column)
     spellings = [column, subject]
     if _announces(column, _SCORE_WORDS | _PREDICTION_WORDS):
-        spellings += [after_first_word, words(column).partition(" ")[2]]
-    if subject.rstrip("0123456789") in _SCORE_WORDS:
-        spellings.append(subject.lstrip("abcdefghijklmnopqrstuvwxyz"))
+        # A class's name may itself hold a word that `_subject` drops, as in `score positive`.
+        spellings += [_after_first_word(column), _after_first_word(words(column))]
+    if subject.rstrip(digits) in _SCORE_WORDS:
+        spellings.append(subject.lstrip(ascii_lowercase))
     labels = [names.find(spelling) for spelling in spellings]
     return next((label for label in labels if label is not None), None)
 
 
 def _announces(column: str, vocabulary: set[str]) -> bool:
-    return any(word.rstrip("0123456789") in vocabulary for word in words(column).split())
+    return any(word.rstrip(digits) in vocabulary for word in words(column).split())
 
 
 class _Columns(NamedTuple):
@@ -153,7 +164,7 @@ def _finite(joined: Joined, column: str) -> np.ndarray:
 
 def _of_each_class(joined: Joined, by_class: dict[int, str]) -> np.ndarray:
     scores = np.column_stack([_finite(joined, by_class[label]) for label in sorted(by_class)])
-    if len(by_class) == 2 and np.ptp(scores.sum(axis=1)) > 2 * _ROUNDING:
+    if len(by_class) == 2 and np.ptp(scores.sum(axis=1)) > _ROUNDING:
         return scores - scores.mean(axis=1, keepdims=True)  # of two logits, only the difference ranks the images
     return scores
 
@@ -204,7 +215,7 @@ def _refuse_opposite(joined: Joined, column: str, values: np.ndarray, called: np
         return
     ranks = pd.Series(values).rank().to_numpy()
     agreement = 0.5 + (ranks[called].mean() - ranks[~called].mean()) / len(values)  # the AUC for the tool's own labels
-    if agreement < 0.9:
+    if agreement < _LEAST_AGREEMENT:
         raise UserError(
             f"The column {column} of {joined.title} does not rise with the prediction '{name}', so it is not the "
             "score of that class. Name it after its class, as in 'score CLASS', or remove it."
@@ -227,6 +238,8 @@ def _lone_score(joined: Joined, found: _Columns, names: _ClassNames, positive: i
     """Return the class and the column of the one score that is enough for two classes."""
     if len(names.classes) != 2:
         return None
+    if found.by_class and found.unnamed:  # such as prob_0 and prob_1, where the classes are 1 and 2
+        return None
     if found.by_class:
         return next(iter(found.by_class.items()))
     if len(found.unnamed) == 1:
@@ -246,10 +259,12 @@ def read_verdicts(joined: Joined, columns: Sequence[str], y: np.ndarray, outline
     predicted = _predicted(joined, found.predicted, names)
     readings = [f"the labels from the column {column}" for column in found.predicted]
 
-    if len(found.by_class) == len(classes):
+    has_every_score = len(found.by_class) == len(classes)
+    lone = None if has_every_score else _lone_score(joined, found, names, positive)
+    if has_every_score:
         scores = _of_each_class(joined, found.by_class)
         readings.append(f"the scores from {some_of(list(found.by_class.values()))}")
-    elif lone := _lone_score(joined, found, names, positive):
+    elif lone:
         label, column = lone
         scores = _of_one_class(joined, column, label, has_labels=predicted is not None)
         readings.append(f"the column {column} as the score of {classes[label]}")
@@ -258,11 +273,11 @@ def read_verdicts(joined: Joined, columns: Sequence[str], y: np.ndarray, outline
             readings[-1] += ", which is named from 0.5"
         _refuse_opposite(joined, column, scores[:, label], predicted == label, classes[label])
     elif predicted is not None and not found.by_class:
-        reading = f"It took {readings[0]}. Without a score for each class, AUC is undefined."
+        reading = f"Read: {readings[0]}. Without a score for each class, AUC is undefined."
         return Verdicts(np.eye(len(classes), dtype=np.float32)[predicted], graded=False, reading=reading)
     else:
         raise _no_answer(joined, found, classes)
 
     if predicted is not None:
         scores = _agreeing(joined, scores, predicted, positive)
-    return Verdicts(scores.astype(np.float32), graded=True, reading=f"It took {' and '.join(readings)}.")
+    return Verdicts(scores.astype(np.float32), graded=True, reading=f"Read: {' and '.join(readings)}.")
