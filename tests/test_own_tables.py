@@ -245,6 +245,12 @@ def test_an_unusable_cell_is_named(lab, dataset, cell, message):
         add(lab, dataset, table)
 
 
+def test_a_column_of_which_many_numbers_cannot_be_read_is_not_dropped(lab, dataset):
+    table = features_for(dataset).assign(skew=["(0.5)", "(0.1)", "(2.5)", "0.3"] * 25)
+    with pytest.raises(UserError, match="column skew"):
+        add(lab, dataset, table)
+
+
 def test_a_comma_that_could_be_either_mark_is_refused(lab, dataset):
     table = pd.DataFrame({"image": dataset.images["name"], "area": ["1,234", "987", "55", "2,500"] * 25})
     with pytest.raises(UserError, match="holds '1,234' in row 1"):

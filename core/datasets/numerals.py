@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 _BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—", "?", "."]
+_TEXTS_PER_NUMBER = 9  # with more numbers than that, a column is not dropped as text
 _TRUTH_VALUES = {"true": "1", "false": "0"}
 _NUMBER = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)"
 _PLAIN_NUMERAL = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
@@ -36,8 +37,8 @@ class Numbers(NamedTuple):
 
     @property
     def mostly_text(self) -> bool:
-        """Whether this is a column of text, and not one of numbers with a slip in it."""
-        return bool(self.is_text.sum() > len(self.known))
+        """Whether this is a column of text, and not one of numbers of which some cannot be read."""
+        return bool(self.is_text.sum() > _TEXTS_PER_NUMBER * len(self.known))
 
     @property
     def whole(self) -> bool:

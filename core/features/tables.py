@@ -70,7 +70,7 @@ def _giveaways(joined: Joined, images: pd.DataFrame, datasets: Sequence[Dataset]
 
 def _checked(joined: Joined, column: str, numbers: Numbers) -> np.ndarray:
     if numbers.is_text.any():
-        remedy = "Write a plain number there, such as 1234.5, or leave the cell blank if the value is missing."
+        remedy = "Write a plain number such as -1234.5, leave the cell blank if it is missing, or remove the column."
         raise joined.cell_error(column, numbers.is_text, remedy)
     if np.isinf(numbers.values).any():
         remedy = "No classifier can use infinity. Leave the cell blank to have it count as missing."
