@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from lesionlab.core.learning.classifiers.simple import Logistic
 
 CALIBRATION_BINS = 10
+_KNEE = 4  # scores well below it are left nearly as they are
+_ROUNDING = 1e-9  # so that 0.7 of 10 positives is 7 of them, not 8
 
 
 def compress_scores(scores: np.ndarray) -> np.ndarray:
-    """Compress scores beyond a few units, as naive Bayes gives them, before a logistic fit."""
-    return 4 * np.arcsinh(scores / 4, dtype=np.float64)
+    """Compress scores beyond a few units, as naive Bayes gives them, before a logistic fit: 4 asinh(score / 4)."""
+    return _KNEE * np.arcsinh(scores / _KNEE, dtype=np.float64)
 
 
 def calibrator(scores: np.ndarray, y: np.ndarray) -> "Logistic":
@@ -33,20 +35,24 @@ def reliability(probabilities: np.ndarray, y: np.ndarray, positive: int) -> np.n
 
     The probability is the positive class's or, with more than two classes, the top one's.
     """
-    claimed = np.full(len(y), positive) if probabilities.shape[1] == 2 else probabilities.argmax(1)
-    p = probabilities[np.arange(len(y)), claimed]
-    bins = np.minimum((p * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    counts, claimed_sum, hits = (np.bincount(bins, weights) for weights in (None, p, claimed == y))
-    filled = counts > 0
-    return np.stack([counts[filled], claimed_sum[filled] / counts[filled], hits[filled] / counts[filled]], 1)
+    rows, classes = probabilities.shape
+    claimed_class = np.full(rows, positive) if classes == 2 else probabilities.argmax(axis=1)
+    claimed = probabilities[np.arange(rows), claimed_class]
+    bins = np.minimum((claimed * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    _, filled_bin, counts = np.unique(bins, return_inverse=True, return_counts=True)
+    mean_claimed = np.bincount(filled_bin, weights=claimed) / counts
+    observed = np.bincount(filled_bin, weights=claimed_class == y) / counts
+    return np.stack([counts, mean_claimed, observed], axis=1)
 
 
 def calibration_error(probabilities: np.ndarray, y: np.ndarray, positive: int) -> float:
+    """Return the expected calibration error: Σ count × |mean probability - observed share| / rows, over the bins."""
     counts, claimed, observed = reliability(probabilities, y, positive).T
     return float(counts @ abs(claimed - observed) / len(y))
 
 
 def threshold_for(scores: np.ndarray, is_positive: np.ndarray, sensitivity: float) -> float:
     """Return the highest threshold at which `scores >= threshold` finds that share of the positives."""
-    ranked = np.sort(scores[is_positive])[::-1]
-    return float(ranked[max(int(np.ceil(sensitivity * len(ranked) - 1e-9)), 1) - 1])
+    highest_first = np.sort(scores[is_positive])[::-1]
+    to_find = int(np.ceil(sensitivity * len(highest_first) - _ROUNDING))
+    return float(highest_first[max(to_find, 1) - 1])

@@ -6,6 +6,7 @@ import numpy as np
 
 from lesionlab.core.learning import metrics, statistics
 from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.resampling import each_once
 from lesionlab.core.learning.statistics import Estimate
 
 _SLIVER = 1e-9  # of the test set: adding so little measures a score's slope
@@ -17,18 +18,24 @@ def _imagined_lesions(y: np.ndarray, groups: np.ndarray, classes: int) -> np.nda
     It is the mean group of an entry of that class. So large groups count more, as they do in a score, and where a group
     is a patient it brings lesions of other classes along. A class without entries gets a lesion of the usual size.
     """
-    names, unit = np.unique(groups, return_inverse=True)
-    entries = np.bincount(unit * classes + y, minlength=len(names) * classes).reshape(len(names), classes).astype(float)
-    support = entries.sum(0)
+    names, group = np.unique(groups, return_inverse=True)
+    counts = np.bincount(group * classes + y, minlength=len(names) * classes)
+    entries = counts.reshape(len(names), classes).astype(float)  # of each group in each class
+    support = entries.sum(axis=0)
     total = max(len(y), 1)
-    usual_share = np.sum(entries.sum(1) ** 2) / total**2
-    lesions = entries.T @ entries / (np.maximum(support, 1)[:, None] * total)
+    companions = entries.T @ entries  # summed over the entries of a class (rows): their group's entries by class
+    lesions = companions / (np.maximum(support, 1)[:, None] * total)
+
+    group_sizes = entries.sum(axis=1)
+    usual_share = np.sum(group_sizes**2) / total**2
     return lesions + np.diag(np.where(support == 0, usual_share, 0))
 
 
 def _largest_steps(lesions: np.ndarray, down: np.ndarray, up: np.ndarray) -> np.ndarray:
     """Return the drop and the rise by any imagined lesion, given a score's slopes for the entries of each class."""
-    return np.array([np.max(lesions @ down), np.max(lesions @ up)])
+    drop = np.max(lesions @ down)
+    rise = np.max(lesions @ up)
+    return np.array([drop, rise])
 
 
 def label_steps(
@@ -39,10 +46,11 @@ def label_steps(
     A sliver is added to each field of the confusion matrix in turn, to find each class's steepest slopes down and up.
     """
     shares = metrics.confusion_matrix(y.astype(np.int64), predicted, classes) / max(len(y), 1)
-    down = defaultdict(list)
+    down = defaultdict(list)  # by metric, the steepest slope for each class
     up = defaultdict(list)
     for label in range(classes):
-        trials = np.repeat(shares[:, :, None], 1 + classes, 2)  # as it is, then with a sliver for each prediction
+        # The matrix as it is, then once for each label that a sliver of this class could be given.
+        trials = np.repeat(shares[:, :, None], 1 + classes, axis=2)
         trials[label, :, 1:] += _SLIVER * np.eye(classes)
         for name, scores in metrics.of_confusions(trials, positive).items():
             slopes = (scores[1:] - scores[0]) / _SLIVER
@@ -53,19 +61,22 @@ def label_steps(
 
 
 def _auc_steps(y: np.ndarray, scores: np.ndarray, groups: np.ndarray, positive: int) -> np.ndarray:
-    """Return AUC's drop by a lesion that loses against every image of another class, and its rise by one that wins."""
+    """Return AUC's drop by a lesion that loses against every image of another class, and its rise by one that wins.
+
+    A side that holds a share s of the entries and grows by d moves AUC by -AUC d / s, or by (1 - AUC) d / s.
+    """
     classes = scores.shape[1]
     support = np.bincount(y, minlength=classes)
     if np.count_nonzero(support) < 2:
         return np.full(2, np.nan)
     scored = metrics.scored_classes(support, positive)
-    aucs = metrics.class_aucs(*metrics.unweighted(len(y)), y, scores, scored)[:, 0]
+    aucs = metrics.class_aucs(each_once(len(y)), y, scores, scored)[:, 0]
 
     # An entry of each class (rows) joins either the positives or the negatives of each scored class (columns).
     is_positive = np.arange(classes)[:, None] == scored
     side_shares = np.where(is_positive, support[scored], len(y) - support[scored]) / len(y)
-    down = np.mean(aucs / side_shares, 1)
-    up = np.mean((1 - aucs) / side_shares, 1)
+    down = np.mean(aucs / side_shares, axis=1)
+    up = np.mean((1 - aucs) / side_shares, axis=1)
     return _largest_steps(_imagined_lesions(y, groups, classes), down, up)
 
 
@@ -73,9 +84,9 @@ def steps(predictions: Predictions, y: np.ndarray, groups: np.ndarray, positive:
     """Return (metrics, 2): how far one more lesion could lower each score, and how far it could raise it."""
     truth = y[predictions.row]
     lesions = groups[predictions.row]
-    found = label_steps(truth, predictions.predicted, lesions, predictions.scores.shape[1], positive)
-    found["auc"] = _auc_steps(truth, predictions.scores, lesions, positive)
-    return np.array([found[name] for name in METRICS])
+    by_name = label_steps(truth, predictions.predicted, lesions, predictions.scores.shape[1], positive)
+    by_name["auc"] = _auc_steps(truth, predictions.scores, lesions, positive)
+    return np.array([by_name[name] for name in METRICS])
 
 
 def estimates(predictions: Predictions, y: np.ndarray, groups: np.ndarray, positive: int) -> dict[str, Estimate]:

@@ -6,67 +6,86 @@ macro average that would need one: leaving the class out would reward a classifi
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lesionlab.core.jit import kernel
+from lesionlab.core.learning.resampling import REPLICATES, Draws, each_once, resample
+
+
+class Metric(NamedTuple):
+    """How a metric is put to a reader."""
+
+    title: str
+    about: str
+
 
 METRICS = {
-    "balanced_accuracy": ("Balanced accuracy", "The mean of each class's recall. Guessing gives 1 / classes."),
-    "accuracy": ("Accuracy", "The share of images labelled correctly. It flatters when one class dominates."),
-    "precision": ("Precision", "Of the images called positive, the share that are."),
-    "recall": ("Recall", "Of the positive images, the share found. Also called sensitivity."),
-    "specificity": ("Specificity", "Of the negative images, the share called negative."),
-    "f1": ("F1", "The harmonic mean of precision and recall."),
-    "auc": ("AUC", "The chance that a positive image outscores a negative one."),
+    "balanced_accuracy": Metric("Balanced accuracy", "The mean of each class's recall. Guessing gives 1 / classes."),
+    "accuracy": Metric("Accuracy", "The share of images labelled correctly. It flatters when one class dominates."),
+    "precision": Metric("Precision", "Of the images called positive, the share that are."),
+    "recall": Metric("Recall", "Of the positive images, the share found. Also called sensitivity."),
+    "specificity": Metric("Specificity", "Of the negative images, the share called negative."),
+    "f1": Metric("F1", "The harmonic mean of precision and recall."),
+    "auc": Metric("AUC", "The chance that a positive image outscores a negative one."),
 }
-REPLICATES = 1000
-_DRAWS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
 class Predictions:
     """One entry for each time that an image was tested."""
 
-    row: np.ndarray
+    row: np.ndarray  # of the dataset
     repeat: np.ndarray
     fold: np.ndarray
     scores: np.ndarray  # float32 (entries, classes); the largest is the prediction
 
     @property
     def predicted(self) -> np.ndarray:
-        return self.scores.argmax(1)
+        """Each entry's label."""
+        return self.scores.argmax(axis=1)
 
 
 @kernel
-def _tally(weights: np.ndarray, unit: np.ndarray, cell: np.ndarray, size: int) -> np.ndarray:
-    """Sum the (units, draws) weights of the entries into (size, draws)."""
-    counts = np.zeros((size, weights.shape[1]))
-    for i in range(len(unit)):
-        total, weight = counts[cell[i]], weights[unit[i]]
-        for b in range(len(total)):
-            total[b] += weight[b]
-    return counts
+def _tally(counts: np.ndarray, group: np.ndarray, field: np.ndarray, fields: int) -> np.ndarray:
+    """Return (fields, draws): how many entries each draw puts into each field."""
+    totals = np.zeros((fields, counts.shape[1]))
+    for entry in range(len(group)):
+        total = totals[field[entry]]
+        count = counts[group[entry]]
+        for draw in range(len(total)):
+            total[draw] += count[draw]
+    return totals
 
 
 @kernel
-def _auc(weights: np.ndarray, unit: np.ndarray, positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Weighted AUC of entries in ascending order of score, for each draw. Ties count half."""
-    draws = weights.shape[1]
-    wins, below, positives, tied = np.zeros(draws), np.zeros(draws), np.zeros(draws), np.zeros((2, draws))
-    for i in range(len(unit)):
-        side, weight = tied[int(positive[i])], weights[unit[i]]
-        for b in range(draws):
-            side[b] += weight[b]
-        if i + 1 == len(unit) or scores[i + 1] != scores[i]:
-            for b in range(draws):
-                wins[b] += tied[1, b] * (below[b] + tied[0, b] / 2)
-                below[b] += tied[0, b]
-                positives[b] += tied[1, b]
+def _auc(counts: np.ndarray, group: np.ndarray, is_positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return each draw's AUC, given entries in ascending order of score.
+
+    AUC = wins / (positives × negatives). A positive wins against each negative below it, and half against a tied one.
+    """
+    draws = counts.shape[1]
+    wins = np.zeros(draws)
+    positives = np.zeros(draws)
+    negatives = np.zeros(draws)  # below the present score
+    tied = np.zeros((2, draws))  # the negatives and the positives at the present score
+    for entry in range(len(group)):
+        side = tied[int(is_positive[entry])]
+        count = counts[group[entry]]
+        for draw in range(draws):
+            side[draw] += count[draw]
+        is_last_of_its_score = entry + 1 == len(group) or scores[entry + 1] != scores[entry]
+        if is_last_of_its_score:
+            for draw in range(draws):
+                tied_negatives = tied[0, draw]
+                tied_positives = tied[1, draw]
+                wins[draw] += tied_positives * (negatives[draw] + tied_negatives / 2)
+                negatives[draw] += tied_negatives
+                positives[draw] += tied_positives
             tied[:] = 0
-    return wins / (positives * below)
+    return wins / (positives * negatives)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -75,10 +94,11 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 def _macro(values: np.ndarray) -> np.ndarray:
     """Average (classes, draws) over the classes. A class that a draw leaves undefined keeps the first draw's score."""
-    if not len(values):
-        return np.full(values.shape[1], np.nan)
+    classes, draws = values.shape
+    if classes == 0:
+        return np.full(draws, np.nan)
     filled = np.where(np.isnan(values), values[:, :1], values)
-    return filled.mean(0)
+    return filled.mean(axis=0)
 
 
 def scored_classes(support: np.ndarray, positive: int) -> np.ndarray:
@@ -88,12 +108,18 @@ def scored_classes(support: np.ndarray, positive: int) -> np.ndarray:
     return np.flatnonzero(support)
 
 
+def confusions(draws: Draws, y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Return each draw's confusion matrix, as (true, predicted, draws)."""
+    field = y.astype(np.int64) * classes + predicted
+    return _tally(draws.counts, draws.group, field, classes**2).reshape(classes, classes, -1)
+
+
 def of_confusions(confusion: np.ndarray, positive: int) -> dict[str, np.ndarray]:
     """Give every metric but AUC for each draw of (true, predicted, draws) counts. The first draw is the test set."""
-    hits = np.einsum("kkd->kd", confusion)
-    support = confusion.sum(1)
-    called = confusion.sum(0)
-    total = support.sum(0, keepdims=True)
+    hits = np.einsum("kkd->kd", confusion)  # the diagonals
+    support = confusion.sum(axis=1)
+    called = confusion.sum(axis=0)
+    total = support.sum(axis=0, keepdims=True)
     negatives = total - support
     false_alarms = called - hits
     recall = _ratio(hits, support)
@@ -101,7 +127,7 @@ def of_confusions(confusion: np.ndarray, positive: int) -> dict[str, np.ndarray]
     scored = scored_classes(support[:, 0], positive)
     return {
         "balanced_accuracy": _macro(recall[present]),
-        "accuracy": _macro(_ratio(hits.sum(0, keepdims=True), total)),
+        "accuracy": _macro(_ratio(hits.sum(axis=0, keepdims=True), total)),
         "precision": _macro(_ratio(hits, called)[scored]),
         "recall": _macro(recall[scored]),
         "specificity": _macro(_ratio(negatives - false_alarms, negatives)[scored]),
@@ -109,64 +135,37 @@ def of_confusions(confusion: np.ndarray, positive: int) -> dict[str, np.ndarray]
     }
 
 
-def confusions(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Return (true, predicted, draws) counts of entries under `resample`'s weights."""
-    return _tally(weights, unit, y.astype(np.int64) * classes + predicted, classes**2).reshape(classes, classes, -1)
-
-
-def class_aucs(
-    weights: np.ndarray, unit: np.ndarray, y: np.ndarray, scores: np.ndarray, labels: np.ndarray
-) -> np.ndarray:
-    """Return (labels, draws): the AUC of each of these classes against the rest, under `resample`'s weights."""
+def class_aucs(draws: Draws, y: np.ndarray, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return (labels, draws): the AUC of each of these classes against the rest."""
     aucs = []
     for label in labels:
         order = np.argsort(scores[:, label], kind="stable")
-        aucs.append(_auc(weights, unit[order], y[order] == label, scores[order, label]))
+        aucs.append(_auc(draws.counts, draws.group[order], y[order] == label, scores[order, label]))
     return np.array(aucs)
 
 
-def _weighted(weights: np.ndarray, unit: np.ndarray, y: np.ndarray, scores: np.ndarray, positive: int) -> np.ndarray:
-    """Return (metrics, draws) of the entries, pooled."""
+def _pooled(draws: Draws, y: np.ndarray, scores: np.ndarray, positive: int) -> np.ndarray:
+    """Score entries as one test set. Return (metrics, draws)."""
     classes = scores.shape[1]
-    found = of_confusions(confusions(weights, unit, y, scores.argmax(1), classes), positive)
+    by_name = of_confusions(confusions(draws, y, scores.argmax(axis=1), classes), positive)
     scored = scored_classes(np.bincount(y, minlength=classes), positive)
-    found["auc"] = _macro(class_aucs(weights, unit, y, scores, scored))
-    return np.array([found[name] for name in METRICS])
+    by_name["auc"] = _macro(class_aucs(draws, y, scores, scored))
+    return np.array([by_name[name] for name in METRICS])
 
 
-def unweighted(entries: int) -> tuple[np.ndarray, np.ndarray]:
-    """What `resample` returns, for a single draw that takes each entry once."""
-    return np.ones((1, 1), np.uint8), np.zeros(entries, np.int64)
-
-
-def _by_part(predictions: Predictions, parts: np.ndarray, y: np.ndarray, positive: int) -> np.ndarray:
+def _by_part(predictions: Predictions, part_of: np.ndarray, y: np.ndarray, positive: int) -> np.ndarray:
     """Return (metrics, parts), given the part that each entry belongs to."""
     truth = y[predictions.row]
     columns = []
-    for part in np.unique(parts):
-        at = parts == part
-        weights, unit = unweighted(at.sum())
-        columns.append(_weighted(weights, unit, truth[at], predictions.scores[at], positive))
+    for part in np.unique(part_of):
+        inside = part_of == part
+        columns.append(_pooled(each_once(inside.sum()), truth[inside], predictions.scores[inside], positive))
     return np.hstack(columns)
 
 
-@lru_cache(2)
-def _draws(units: int, replicates: int) -> np.ndarray:
-    weights, rng = np.ones((units, 1 + replicates), np.uint8), np.random.default_rng(0)
-    for start in range(1, replicates + 1, _DRAWS_AT_ONCE):
-        draws = range(start, min(start + _DRAWS_AT_ONCE, replicates + 1))
-        weights[:, draws] = np.array([np.bincount(rng.integers(0, units, units), minlength=units) for _ in draws]).T
-    return weights
-
-
-def resample(groups: np.ndarray, replicates: int = REPLICATES) -> tuple[np.ndarray, np.ndarray]:
-    """Draw the entries' groups with replacement. Return the (groups, 1 + replicates) counts and each entry's row there.
-
-    The first column takes every group once. The draws depend on the tested groups alone, so the replicates of cells on
-    the same folds are paired.
-    """
-    unit = np.unique(groups, return_inverse=True)[1]
-    return _draws(int(unit.max()) + 1, replicates), unit
+def by_fold(predictions: Predictions, y: np.ndarray, positive: int) -> np.ndarray:
+    """Return (metrics, folds), each fold scored alone."""
+    return _by_part(predictions, predictions.fold, y, positive)
 
 
 def bootstrap(
@@ -177,41 +176,48 @@ def bootstrap(
     A score is the mean over the repeats that define it. The resamples pool the repeats, because one hold-out may test
     a single lesion of a class, and resampling that alone shows no spread.
     """
-    weights, unit = resample(groups[predictions.row], replicates)
-    found = _weighted(weights, unit, y[predictions.row], predictions.scores, positive)
-    if np.ptp(predictions.repeat):
-        by_repeat = _by_part(predictions, predictions.repeat, y, positive)
-        scores = _ratio(np.nansum(by_repeat, 1), np.isfinite(by_repeat).sum(1))
-        auc = list(METRICS).index("auc")
-        found[auc] += scores[auc] - found[auc, 0]  # a pooled AUC is too low where the repeats' models differ in scale
-        found[:, 0] = scores
-    return found
+    draws = resample(groups[predictions.row], replicates)
+    values = _pooled(draws, y[predictions.row], predictions.scores, positive)
+    if predictions.repeat.min() == predictions.repeat.max():
+        return values
+
+    by_repeat = _by_part(predictions, predictions.repeat, y, positive)
+    means = _ratio(np.nansum(by_repeat, axis=1), np.isfinite(by_repeat).sum(axis=1))
+    auc = list(METRICS).index("auc")
+    values[auc] += means[auc] - values[auc, 0]  # a pooled AUC is too low where the repeats' models differ in scale
+    values[:, 0] = means
+    return values
 
 
 def confusion_matrix(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Count the entries of each true label (rows) and predicted label (columns)."""
     return np.bincount(y * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
 def balanced_accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
+    """Return the mean recall of the classes that occur in `y`."""
     support = np.bincount(y)
-    return float(np.mean(np.bincount(y, y == predicted)[support > 0] / support[support > 0]))
-
-
-def by_fold(predictions: Predictions, y: np.ndarray, positive: int) -> np.ndarray:
-    """Return (metrics, folds), each fold scored alone."""
-    return _by_part(predictions, predictions.fold, y, positive)
+    hits = np.bincount(y, weights=y == predicted)
+    present = support > 0
+    return float(np.mean(hits[present] / support[present]))
 
 
 def threshold_sweep(scores: np.ndarray, positive: np.ndarray) -> pd.DataFrame:
-    """Score the rule `scores >= threshold` at each distinct score, from the highest down."""
+    """Score the rule `scores >= threshold` at each distinct score, from the highest down.
+
+    `positive` marks the entries that are truly positive.
+    """
     order = np.argsort(-scores, kind="stable")
-    last = np.r_[np.flatnonzero(np.diff(scores[order])), len(order) - 1]
-    hits, called = positive[order].cumsum()[last], last + 1
+    descending = scores[order]
+    last_of_each_score = np.append(np.flatnonzero(np.diff(descending)), len(order) - 1)
+    called = last_of_each_score + 1
+    hits = positive[order].cumsum()[last_of_each_score]
+    false_alarms = called - hits
     return pd.DataFrame(
         {
-            "threshold": scores[order][last],
+            "threshold": descending[last_of_each_score],
             "sensitivity": hits / max(positive.sum(), 1),
-            "specificity": 1 - (called - hits) / max((~positive).sum(), 1),
+            "specificity": 1 - false_alarms / max((~positive).sum(), 1),
             "precision": hits / called,
         }
     )

@@ -63,7 +63,7 @@ class Pipeline(Storable):
         parts = [np.arange(len(y))]
         needs_inner_cv = not settings.keep or settings.trials or settings.threshold == "balanced"
         if needs_inner_cv:
-            parts += [train for train, _ in self._inner_folds(y, groups)]
+            parts += [fold.train for fold in self._inner_folds(y, groups)]
         rankings = []
         for rows in parts:
             weights = None if settings.balance == "none" else class_weights(y[rows])
@@ -136,7 +136,7 @@ class Pipeline(Storable):
 
     def _inner_folds(self, y: np.ndarray, groups: np.ndarray) -> list[Fold]:
         folds = kfold(y, groups, self.settings.inner_folds, self.settings.seed)
-        return [(train, test) for train, test in folds if len(np.unique(y[train])) > 1]
+        return [fold for fold in folds if len(np.unique(y[fold.train])) > 1]
 
     def _inner_scores(self, training: _Training, trials: list[_Trial]) -> np.ndarray:
         """Return out-of-fold scores, (trials, rows, classes)."""

@@ -1,44 +1,72 @@
 """Stratified splits that keep every group on one side. Labels and groups are integer codes from 0."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lesionlab.core.jit import kernel
 
-Fold = tuple[np.ndarray, np.ndarray]  # training rows, test rows
+Seed = int | tuple[int, ...]
 
 
-def _shuffled_groups(y: np.ndarray, groups: np.ndarray, seed: object) -> tuple[np.ndarray, ...]:
-    """Number the groups at random. Return each row's number, the groups' class counts and their rarest class."""
-    codes = np.unique(groups, return_inverse=True)[1]
-    codes = np.random.default_rng(seed).permutation(codes.max() + 1)[codes]  # type: ignore[arg-type]
-    counts = np.zeros((codes.max() + 1, y.max() + 1), np.int64)
-    np.add.at(counts, (codes, y), 1)
-    return codes, counts, np.where(counts > 0, counts.sum(0), len(y) + 1).argmin(1)
+class Fold(NamedTuple):
+    """The rows on the two sides of one division."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+class _Groups(NamedTuple):
+    """Groups, numbered in a random order."""
+
+    of_row: np.ndarray
+    counts: np.ndarray  # (groups, classes) rows
+    stratum: np.ndarray  # of the classes that a group has, the one that is rarest overall
+
+
+def _shuffled_groups(y: np.ndarray, groups: np.ndarray, seed: Seed) -> _Groups:
+    names, place = np.unique(groups, return_inverse=True)
+    of_row = np.random.default_rng(seed).permutation(len(names))[place]
+    counts = np.zeros((len(names), y.max() + 1), np.int64)
+    np.add.at(counts, (of_row, y), 1)
+    sizes_of_its_classes = np.where(counts > 0, counts.sum(axis=0), np.inf)
+    return _Groups(of_row, counts, stratum=sizes_of_its_classes.argmin(axis=1))
+
+
+def _testing(is_tested: np.ndarray) -> Fold:
+    return Fold(train=np.flatnonzero(~is_tested), test=np.flatnonzero(is_tested))
 
 
 @kernel
-def _deal(order: np.ndarray, counts: np.ndarray, strata: np.ndarray, folds: int) -> np.ndarray:
-    held, fold_of = np.zeros((folds, counts.shape[1]), np.int64), np.empty(len(counts), np.int64)
-    weight = counts.sum() + 1
+def _deal(order: np.ndarray, counts: np.ndarray, stratum: np.ndarray, folds: int) -> np.ndarray:
+    """Give each group in turn to the fold with the fewest rows of its stratum. A tie goes to the smallest fold."""
+    dealt = np.zeros((folds, counts.shape[1]), np.int64)  # rows of each class in each fold
+    fold_of = np.empty(len(counts), np.int64)
+    above_any_size = counts.sum() + 1
     for group in order:
-        fold_of[group] = np.argmin(held[:, strata[group]] * weight + held.sum(1))
-        held[fold_of[group]] += counts[group]
+        fold = np.argmin(dealt[:, stratum[group]] * above_any_size + dealt.sum(axis=1))
+        fold_of[group] = fold
+        dealt[fold] += counts[group]
     return fold_of
 
 
-def kfold(y: np.ndarray, groups: np.ndarray, folds: int, seed: object) -> list[Fold]:
-    """Deal the groups, largest first, to the fold that has least of their rarest class."""
-    codes, counts, strata = _shuffled_groups(y, groups, seed)
-    fold_of = _deal(np.argsort(-counts.sum(1), kind="stable"), counts, strata, folds)[codes]
-    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+def kfold(y: np.ndarray, groups: np.ndarray, folds: int, seed: Seed) -> list[Fold]:
+    """Deal the groups, largest first, to the fold that has least of their rarest class. No fold is empty."""
+    shuffled = _shuffled_groups(y, groups, seed)
+    largest_first = np.argsort(-shuffled.counts.sum(axis=1), kind="stable")
+    fold_of_group = _deal(largest_first, shuffled.counts, shuffled.stratum, folds)
+    fold_of_row = fold_of_group[shuffled.of_row]
+    return [_testing(fold_of_row == fold) for fold in np.unique(fold_of_row)]
 
 
-def holdout(y: np.ndarray, groups: np.ndarray, fraction: float, seed: object) -> Fold:
+def holdout(y: np.ndarray, groups: np.ndarray, fraction: float, seed: Seed) -> Fold:
     """Hold out about `fraction` of each class: at least one of its groups, and never all."""
-    codes, counts, strata = _shuffled_groups(y, groups, seed)
-    held = np.zeros(len(counts), bool)
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
-        sizes = counts[members].sum(1).cumsum()
-        held[members[: min(abs(sizes - fraction * sizes[-1]).argmin() + 1, len(members) - 1)]] = True
-    return np.flatnonzero(~held[codes]), np.flatnonzero(held[codes])
+    shuffled = _shuffled_groups(y, groups, seed)
+    is_held = np.zeros(len(shuffled.counts), bool)
+    for stratum in np.unique(shuffled.stratum):
+        members = np.flatnonzero(shuffled.stratum == stratum)
+        rows_so_far = shuffled.counts[members].sum(axis=1).cumsum()
+        wanted_rows = fraction * rows_so_far[-1]
+        nearest_count = abs(rows_so_far - wanted_rows).argmin() + 1
+        is_held[members[: min(nearest_count, len(members) - 1)]] = True
+    return _testing(is_held[shuffled.of_row])

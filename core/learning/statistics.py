@@ -14,19 +14,38 @@ from scipy import special
 
 LEVEL = 0.05
 ENDS = ("", "_low", "_high")  # what follows a metric's name in the columns of an `Estimate`
+_DROP, _RISE = range(2)  # the columns of steps
 
 
 class Estimate(NamedTuple):
+    """A score with the ends of its 95% interval."""
+
     value: float
     low: float
     high: float
 
 
 class Difference(NamedTuple):
+    """One score less another, with its 95% interval and the two-sided p of a tie."""
+
     value: float
     low: float
     high: float
     p: float
+
+
+class Welch(NamedTuple):
+    """The statistic and the two-sided p of Welch's test."""
+
+    t: float
+    p: float
+
+
+class _Beta(NamedTuple):
+    """The shapes of beta distributions, whose means are a / (a + b)."""
+
+    a: np.ndarray
+    b: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -42,49 +61,55 @@ class Resampled:
 
     def minus(self, other: "Resampled") -> "Resampled":
         """Subtract row from row. A difference drops most by a lesion that lowers this score and raises the other."""
-        steps = self.steps + other.steps[:, ::-1]
+        steps = self.steps + other.steps[:, [_RISE, _DROP]]
         return Resampled(self.replicates - other.replicates, self.folds - other.folds, steps)
 
     def mean(self) -> "Resampled":
         """Average the rows into one."""
-        return Resampled(*(values.mean(0, keepdims=True) for values in (self.replicates, self.folds, self.steps)))
+        return Resampled(
+            self.replicates.mean(axis=0, keepdims=True),
+            self.folds.mean(axis=0, keepdims=True),
+            self.steps.mean(axis=0, keepdims=True),
+        )
 
 
-def _variance(values: np.ndarray) -> np.ndarray:
-    defined = ~np.isnan(values)
-    count = defined.sum(-1)
-    mean = np.nansum(values, -1, dtype=float) / np.maximum(count, 1)
-    return np.nansum((values - mean[..., None]) ** 2, -1) / np.maximum(count - 1, 1)
+def _fold_variance(folds: np.ndarray) -> np.ndarray:
+    """The sample variance of each row's defined values. Fewer than two give 0."""
+    count = np.count_nonzero(~np.isnan(folds), axis=1)
+    mean = np.nansum(folds, axis=1, dtype=float) / np.maximum(count, 1)
+    squares = (folds - mean[:, None]) ** 2
+    return np.nansum(squares, axis=1) / np.maximum(count - 1, 1)
 
 
 def _bootstrap_variance(replicates: np.ndarray) -> np.ndarray:
     """The draws' mean squared distance from the score. It counts a bias too, as of precision in tiny hold-outs."""
     deviations = replicates[:, 1:] - replicates[:, :1]
-    return np.mean(deviations**2, 1, dtype=float)
+    return np.mean(deviations**2, axis=1, dtype=float)
 
 
-def _pessimistic_beta(score: np.ndarray, variance: np.ndarray, drop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the shapes of a beta distribution for a score in [0, 1] after one more lesion, on which it is 0.
+def _pessimistic_beta(score: np.ndarray, variance: np.ndarray, drop: np.ndarray) -> _Beta:
+    """Match a beta distribution's mean and variance to a score in [0, 1] after one more lesion, on which it is 0.
 
-    For x right among n single images they are x and n - x + 1, as in Clopper and Pearson's lower bound.
+    For x right among n single images its shapes are x and n - x + 1, as in Clopper and Pearson's lower bound.
     """
     with np.errstate(invalid="ignore", divide="ignore"):
         growth = 1 + drop / score  # of the test set, by the imagined lesion
         mean = score / growth
-        spread = (variance + drop**2 / growth) / growth**2
-        effective_lesions = mean * (1 - mean) / spread
-    return mean * effective_lesions, (1 - mean) * effective_lesions
+        new_variance = (variance + drop**2 / growth) / growth**2
+        effective_lesions = mean * (1 - mean) / new_variance
+    return _Beta(a=mean * effective_lesions, b=(1 - mean) * effective_lesions)
 
 
 def _lower_bound(score: np.ndarray, variance: np.ndarray, drop: np.ndarray) -> np.ndarray:
-    bound = special.betaincinv(*_pessimistic_beta(score, variance, drop), LEVEL / 2)
+    beta = _pessimistic_beta(score, variance, drop)
+    bound = special.betaincinv(beta.a, beta.b, LEVEL / 2)
     return np.where(score == 0, 0, np.minimum(bound, score))
 
 
 def _bounds(score: np.ndarray, variance: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return both ends. The upper one is the lower bound of what the score lacks."""
-    low = _lower_bound(score, variance, steps[:, 0])
-    high = 1 - _lower_bound(1 - score, variance, steps[:, 1])
+    low = _lower_bound(score, variance, steps[:, _DROP])
+    high = 1 - _lower_bound(1 - score, variance, steps[:, _RISE])
     return low, high
 
 
@@ -99,13 +124,15 @@ def paired(gaps: Resampled, test_over_train: float) -> list[Difference]:
     """Test differences between cells, as `Resampled.minus` gives them. p is below 0.05 when the interval excludes 0.
 
     The bootstrap covers the choice of test lesions. With several folds the training rows vary too, so the variance
-    is at least Nadeau and Bengio's corrected variance of the folds' differences.
+    is at least Nadeau and Bengio's corrected variance of the folds' differences: their variance times
+    1 / folds + test rows / training rows.
     """
     value = gaps.replicates[:, 0].astype(float)
     variance = _bootstrap_variance(gaps.replicates)
     folds = gaps.folds.shape[1]
     if folds > 1:
-        variance = np.maximum(variance, _variance(gaps.folds) * (1 / folds + test_over_train))
+        over_folds = _fold_variance(gaps.folds) * (1 / folds + test_over_train)
+        variance = np.maximum(variance, over_folds)
 
     # Map differences from [-1, 1] to [0, 1], where they are bounded like a score and 1/2 is a tie.
     score = (1 + value) / 2
@@ -114,36 +141,53 @@ def paired(gaps: Resampled, test_over_train: float) -> list[Difference]:
     low, high = _bounds(score, variance, steps)
 
     leading_score = np.maximum(score, 1 - score)
-    step_towards_tie = np.where(value > 0, steps[:, 0], steps[:, 1])
-    one_sided = special.betainc(*_pessimistic_beta(leading_score, variance, step_towards_tie), 1 / 2)
+    step_towards_tie = np.where(value > 0, steps[:, _DROP], steps[:, _RISE])
+    beta = _pessimistic_beta(leading_score, variance, step_towards_tie)
+    one_sided = special.betainc(beta.a, beta.b, 1 / 2)  # the chance of a tie or worse
     p = np.minimum(2 * one_sided, 1)
     return [Difference(*row) for row in np.column_stack([value, 2 * low - 1, 2 * high - 1, p]).tolist()]
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Correct p-values for their number, by Holm's method."""
-    order, corrected = np.argsort(p), np.empty(len(p))
-    corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
-    return corrected
+    """Correct n p-values by Holm's method: the smallest counts n times, the next n - 1 times, and the order stays."""
+    smallest_first = np.argsort(p)
+    multiplied = p[smallest_first] * np.arange(len(p), 0, -1)
+    corrected = np.empty(len(p))
+    corrected[smallest_first] = np.maximum.accumulate(multiplied)
+    return np.minimum(corrected, 1)
 
 
 def against_best(p: np.ndarray, cells: int) -> np.ndarray:
-    """Correct comparisons with the top cell. It was picked by its score, so every pair of cells counts."""
+    """Correct comparisons with the top cell. It was picked by its score, so every pair of cells counts.
+
+    There are cells (cells - 1) / 2 pairs, and `holm` allows for cells - 1 of them.
+    """
     return np.minimum(holm(p) * cells / 2, 1)
 
 
 def flattery(replicates: np.ndarray) -> float:
-    """Estimate how much the best of (cells, 1 + draws) overstates itself: Efron's optimism of picking a winner."""
-    surplus = np.nan_to_num(replicates[:, 1:] - replicates[:, :1])
-    winners = np.nan_to_num(replicates[:, 1:]).argmax(0)
-    return max(float(np.mean(surplus[winners, np.arange(len(winners))] - surplus.mean(1)[winners])), 0.0)
+    """Estimate how much the best of (cells, 1 + draws) overstates itself: Efron's optimism of picking a winner.
+
+    It is how much luckier a draw's winner is in that draw than it is in all, on average over the draws.
+    """
+    scores = replicates[:, :1]
+    draws = replicates[:, 1:]
+    luck = np.nan_to_num(draws - scores)
+    winners = np.nan_to_num(draws).argmax(axis=0)
+    luck_when_winning = luck[winners, np.arange(len(winners))]
+    usual_luck = luck.mean(axis=1)[winners]
+    optimism = float(np.mean(luck_when_winning - usual_luck))
+    return max(optimism, 0.0)
 
 
-def welch(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+def welch(a: np.ndarray, b: np.ndarray) -> Welch:
     """Paper A's test: Welch's t and p on two lists of predicted labels. It does not look at the true labels."""
     from scipy.stats import ttest_ind
 
-    if not (np.ptp(a) or np.ptp(b)):
-        return (0.0, 1.0) if a[0] == b[0] else (np.inf, 0.0)
+    both_constant = np.ptp(a) == 0 and np.ptp(b) == 0
+    if both_constant and a[0] == b[0]:
+        return Welch(t=0.0, p=1.0)
+    if both_constant:
+        return Welch(t=np.inf, p=0.0)
     result = ttest_ind(a.astype(float), b.astype(float), equal_var=False)
-    return float(result.statistic), float(result.pvalue)
+    return Welch(t=float(result.statistic), p=float(result.pvalue))

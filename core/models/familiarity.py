@@ -1,43 +1,80 @@
 """Is a picture like the training images at all? Its distance to the nearest of them, in whitened appearance."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lesionlab.core.features.blocks import Block
 from lesionlab.core.imaging.prepare import Preparation
 
 BLOCK = Block("appearance", None, Preparation(size=192, square=False))
-_NEIGHBOURS, _REFERENCES = 5, 4000
+_NEIGHBOURS = 5
+_MOST_REFERENCES = 4000  # training images
+_FOLDS = 10
 _FAMILIAR = 0.975  # the share of held-out lesions that should pass
+_LEAST_DEVIATION = 0.02  # of a feature
+_LEAST_VARIANCE = 0.05  # along an axis
+_LEEWAY = 1e-6  # so that the limit is above 0, and rounding turns no picture at the limit away
 
 
-def _whitening(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, spread = values.mean(0), values.std(0) + 0.02
-    z = (values - mean) / spread
-    variances, axes = np.linalg.eigh(z.T @ z / len(z))
-    return mean, axes / spread[:, None] / np.sqrt(variances.clip(0) + 0.05 + len(mean) / len(z))
+class _Whitening(NamedTuple):
+    """A map after which the training images vary about as much in every direction."""
+
+    mean: np.ndarray
+    matrix: np.ndarray
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.mean) @ self.matrix
+
+
+def _whitening(values: np.ndarray) -> _Whitening:
+    """Standardise, turn to the principal axes, and divide by the deviation along each.
+
+    Few images understate the small variances, so each gains features / images as well as a fixed floor.
+    """
+    images, features = values.shape
+    mean = values.mean(axis=0)
+    deviation = values.std(axis=0) + _LEAST_DEVIATION
+    standardised = (values - mean) / deviation
+    variances, axes = np.linalg.eigh(standardised.T @ standardised / images)
+    variances = variances.clip(min=0) + _LEAST_VARIANCE + features / images
+    return _Whitening(mean, axes / deviation[:, None] / np.sqrt(variances))
 
 
 def _distances(points: np.ndarray, references: np.ndarray) -> np.ndarray:
-    squared = (points**2).sum(1)[:, None] - 2 * points @ references.T + (references**2).sum(1)
+    """Return each point's mean distance to its nearest references."""
+    squared = (points**2).sum(axis=1)[:, None] - 2 * points @ references.T + (references**2).sum(axis=1)
     count = min(_NEIGHBOURS, len(references))
-    return np.sqrt(np.partition(squared, count - 1)[:, :count].clip(0)).mean(1)
+    nearest = np.partition(squared, count - 1)[:, :count]
+    return np.sqrt(nearest.clip(min=0)).mean(axis=1)
+
+
+def _held_out_distances(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Measure each image against a map and references that were made without its lesion."""
+    _, group_number = np.unique(groups, return_inverse=True)
+    fold_of = group_number % _FOLDS
+    distances = []
+    for fold in np.unique(fold_of):
+        held = fold_of == fold
+        points = _whitening(values[~held]).apply(values)
+        distances.append(_distances(points[held], points[~held]))
+    return np.concatenate(distances)
 
 
 def fit(values: np.ndarray, groups: np.ndarray) -> dict[str, np.ndarray]:
-    """Learn from the training images' appearance. The limit comes from lesions held out in turn."""
-    values, parts = values[:_REFERENCES].astype(float), np.unique(groups[:_REFERENCES], return_inverse=True)[1] % 10
-    held_out = []
-    for part in np.unique(parts):
-        mean, whitening = _whitening(values[parts != part])
-        points = (values - mean) @ whitening
-        held_out.append(_distances(points[parts == part], points[parts != part]))
-    mean, whitening = _whitening(values)
-    limit = np.quantile(np.concatenate(held_out), _FAMILIAR, method="higher") + 1e-6
-    references = ((values - mean) @ whitening).astype(np.float32)
-    return {"usual.mean": mean, "usual.whitening": whitening, "usual.references": references, "usual.limit": limit}
+    """Learn a model's `usual.` arrays from the training images' `BLOCK`. The limit comes from held-out lesions."""
+    values = values[:_MOST_REFERENCES].astype(float)
+    held_out = _held_out_distances(values, groups[:_MOST_REFERENCES])
+    whitening = _whitening(values)
+    return {
+        "usual.mean": whitening.mean,
+        "usual.whitening": whitening.matrix,
+        "usual.references": whitening.apply(values).astype(np.float32),
+        "usual.limit": np.quantile(held_out, _FAMILIAR, method="higher") + _LEEWAY,
+    }
 
 
 def strangeness(arrays: dict[str, np.ndarray], values: np.ndarray) -> np.ndarray:
     """Return each row's distance as a multiple of the limit. Above 1 is unfamiliar."""
-    points = (values - arrays["usual.mean"]) @ arrays["usual.whitening"]
+    points = _Whitening(arrays["usual.mean"], arrays["usual.whitening"]).apply(values)
     return _distances(points, arrays["usual.references"]) / arrays["usual.limit"]

@@ -14,6 +14,7 @@ _MAP_WIDTH = 24  # too few numbers to rebuild an image from, and enough to find 
 
 
 def _map_of(embedding: np.ndarray) -> Arrays:
+    """Keep the training images as points on a few principal axes, among which `explain.nearest` searches."""
     centre = embedding.mean(axis=0)
     centred = embedding - centre
     axes = principal_axes(centred, _MAP_WIDTH)

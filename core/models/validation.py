@@ -21,6 +21,13 @@ from lesionlab.core.study.fitting import skip_validation
 from lesionlab.core.study.plan import Plan, Split
 
 
+class OutOfFold(NamedTuple):
+    """Each row's scores, and the fold in which it got them."""
+
+    scores: np.ndarray
+    fold: np.ndarray
+
+
 class Candidate(NamedTuple):
     """One recipe's out-of-fold scores."""
 
@@ -53,49 +60,59 @@ def in_pairs(plan: Plan) -> Plan | None:
     splits = []
     for repeat, (first, second) in enumerate(combinations(plan.splits, 2)):
         train = np.intersect1d(first.train, second.train)
-        if len(np.unique(plan.dataset.y[train])) < len(plan.dataset.classes):
+        learnable_classes = np.unique(plan.dataset.y[train])
+        if len(learnable_classes) < len(plan.dataset.classes):
             return None
         splits.append(Split(train, first.tests | second.tests, repeat))
     return Plan(plan.dataset, splits, replace(plan.outline, key=digest(plan.outline.key, "in pairs")))
 
 
-def by_row(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scores and the folds of a k-fold cell, in the order of the dataset's rows."""
+def by_row(predictions: Predictions) -> OutOfFold:
+    """Put a k-fold cell's predictions in the order of the dataset's rows."""
     order = np.argsort(predictions.row)
-    return predictions.scores[order], predictions.fold[order]
+    return OutOfFold(predictions.scores[order], predictions.fold[order])
 
 
 def candidate(outer: Predictions, pairs: Predictions) -> Candidate:
     """Arrange a recipe's predictions on a k-fold plan and on its `in_pairs`."""
     scores, fold_of = by_row(outer)
-    rows = pairs.row % len(scores)
-    left_out = np.array(list(combinations(range(fold_of.max() + 1), 2)))[pairs.fold]
-    other_fold = left_out.sum(1) - fold_of[rows]
-    inner = np.full((fold_of.max() + 1, *scores.shape), np.nan, np.float32)
+    folds = fold_of.max() + 1
+    rows = pairs.row % len(scores)  # `as_predicted` tests a row's copy
+    pairs_of_folds = np.array(list(combinations(range(folds), 2)))
+    first, second = pairs_of_folds[pairs.fold].T
+    other_fold = np.where(fold_of[rows] == first, second, first)
+    inner = np.full((folds, *scores.shape), np.nan, np.float32)
     inner[other_fold, rows] = pairs.scores
     return Candidate(scores, inner)
 
 
 def best_of(scores: Sequence[np.ndarray], y: np.ndarray) -> int:
     """Choose among recipes' out-of-fold scores by balanced accuracy. The first wins a tie."""
-    return int(np.argmax([balanced_accuracy(y, each.argmax(1)) for each in scores]))
+    accuracies = [balanced_accuracy(y, each.argmax(axis=1)) for each in scores]
+    return int(np.argmax(accuracies))
 
 
 def nested(candidates: Sequence[Candidate], y: np.ndarray, fold_of: np.ndarray, positive: int) -> Arrays:
-    """Give each row the label and the probabilities of a model that was made entirely without its fold."""
+    """Give each row the label and the probabilities of a model that was made entirely without its fold.
+
+    `cv.inner` holds, for each fold, the other rows' probabilities of `positive`. A threshold for it is set on those.
+    """
     predicted = np.empty(len(y), int)
     probabilities = np.empty(candidates[0].outer.shape)
     inner_probabilities = np.full((fold_of.max() + 1, len(y)), np.nan)
     with skip_validation():
         for fold in np.unique(fold_of):
             tested = fold_of == fold
-            inner_scores = [each.inner[fold, ~tested] for each in candidates]
-            best = best_of(inner_scores, y[~tested])
-            calibrator = calibration.calibrator(inner_scores[best], y[~tested])
+            others = ~tested
+            inner_scores = [each.inner[fold, others] for each in candidates]
+            best = best_of(inner_scores, y[others])
+            calibrator = calibration.calibrator(inner_scores[best], y[others])
+
             scores = candidates[best].outer[tested]
-            predicted[tested] = scores.argmax(1)
+            predicted[tested] = scores.argmax(axis=1)
             probabilities[tested] = calibration.probabilities(calibrator, scores)
-            inner_probabilities[fold, ~tested] = calibration.probabilities(calibrator, inner_scores[best])[:, positive]
+            of_others = calibration.probabilities(calibrator, inner_scores[best])
+            inner_probabilities[fold, others] = of_others[:, positive]
     return {
         "cv.predicted": predicted,
         "cv.probabilities": probabilities,

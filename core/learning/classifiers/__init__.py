@@ -53,15 +53,17 @@ class Kind:
         return resolved
 
     def _checked(self, name: str, value: float | int | str) -> float | int | str:
+        """Convert a value to the type of its default, if that changes nothing and it is within the bounds."""
         parameter = self.parameters[name]
         wanted_type = type(parameter.default)
         if wanted_type is str:
             return str(value)
         low, high = parameter.bounds
-        if isinstance(value, str) or not low <= value <= high or wanted_type(value) != value:
-            number = "a whole number" if wanted_type is int else "a number"
-            raise UserError(f"{name} of {self.name} is {value!r}. It must be {number} from {low:g} to {high:g}.")
-        return wanted_type(value)
+        is_within_bounds = not isinstance(value, str) and low <= value <= high
+        if is_within_bounds and wanted_type(value) == value:
+            return wanted_type(value)
+        number = "a whole number" if wanted_type is int else "a number"
+        raise UserError(f"{name} of {self.name} is {value!r}. It must be {number} from {low:g} to {high:g}.")
 
 
 def _build(module: str, estimator: str, fixed: Params, params: Params, seed: int) -> "Classifier":
@@ -74,35 +76,60 @@ def _builder(module: str, estimator: str, **fixed: str) -> Callable[[Params, int
     return partial(_build, module, estimator, dict(fixed))
 
 
+def _kernel_seconds(rows: int, columns: int, classes: int) -> float:
+    return rows * rows * (columns * 1.5e-11 + 2e-8)
+
+
+def _ridge_seconds(rows: int, columns: int, classes: int) -> float:
+    factoring = rows**3 * 8e-12
+    return _kernel_seconds(rows, columns, classes) + factoring
+
+
+def _boosting_seconds(rows: int, columns: int, classes: int) -> float:
+    trees_per_round = classes if classes > 2 else 1
+    return 0.1 + (rows + 1500) * columns * trees_per_round * 3.5e-7
+
+
 _C = Parameter(
-    1.0, "Cost of errors: higher fits the training rows more tightly.", (1e-6, 1e6), (0.1, 0.3, 1, 3, 10, 30)
+    1.0,
+    "Cost of errors: higher fits the training rows more tightly.",
+    bounds=(1e-6, 1e6),
+    search=(0.1, 0.3, 1, 3, 10, 30),
 )
 _GAMMA = Parameter(
-    1.0, "Kernel narrowness, as a multiple of 1 / (features × variance).", (1e-6, 1e3), (0.25, 0.5, 1, 2)
+    1.0,
+    "Kernel narrowness, as a multiple of 1 / (features × variance).",
+    bounds=(1e-6, 1e3),
+    search=(0.25, 0.5, 1, 2),
 )
-_TREES = Parameter(100, "Number of trees.", (1, 5000))
-
-
-def _kernel_seconds(n: int, d: int, k: int) -> float:
-    return n * n * (d * 1.5e-11 + 2e-8)
+_TREES = Parameter(100, "Number of trees.", bounds=(1, 5000))
 
 
 def _svm(kernel: str, title: str, about: str, **parameters: Parameter) -> Kind:
-    build = _builder("svm", "Svm", kernel=kernel)
-    return Kind(title, about, build, {"C": _C, **parameters}, _kernel_seconds, has_kernel_matrix=True, one_vs_one=True)
-
-
-def _network(title: str, about: str, estimator: str, cost: float, epochs: int, **parameters: Parameter) -> Kind:
-    shared = {
-        "epochs": Parameter(epochs, "Passes over the training images.", (1, 500)),
-        "learning_rate": Parameter(0.002, "Peak of the one-cycle learning rate.", (1e-6, 1)),
-    }
     return Kind(
-        title,
-        about,
-        _builder("networks", estimator),
-        shared | parameters,
-        lambda n, d, k: n * epochs * cost,
+        title=title,
+        about=about,
+        build=_builder("svm", "Svm", kernel=kernel),
+        parameters={"C": _C, **parameters},
+        seconds=_kernel_seconds,
+        has_kernel_matrix=True,
+        one_vs_one=True,
+    )
+
+
+def _network(
+    estimator: str, title: str, about: str, epochs: int, seconds_per_image: float, **parameters: Parameter
+) -> Kind:
+    return Kind(
+        title=title,
+        about=about,
+        build=_builder("networks", estimator),
+        parameters={
+            "epochs": Parameter(epochs, "Passes over the training images.", bounds=(1, 500)),
+            "learning_rate": Parameter(0.002, "Peak of the one-cycle learning rate.", bounds=(1e-6, 1)),
+            **parameters,
+        },
+        seconds=lambda rows, columns, classes: rows * epochs * seconds_per_image,
         network=True,
     )
 
@@ -115,71 +142,84 @@ _BUILT_IN = {
         "SVM (polynomial)",
         "A support vector machine on products of features.",
         gamma=_GAMMA,
-        degree=Parameter(3, "Degree of the polynomial.", (1, 6), (2, 3)),
+        degree=Parameter(3, "Degree of the polynomial.", bounds=(1, 6), search=(2, 3)),
     ),
     "svm-sigmoid": _svm("sigmoid", "SVM (sigmoid)", "A support vector machine with a tanh kernel.", gamma=_GAMMA),
     "xgboost": Kind(
-        "XGBoost",
-        "Gradient-boosted decision trees.",
-        _builder("trees", "Boosted"),
-        {
+        title="XGBoost",
+        about="Gradient-boosted decision trees.",
+        build=_builder("trees", "Boosted"),
+        parameters={
             "n_estimators": _TREES,
-            "max_depth": Parameter(6, "Depth of each tree.", (1, 20), (2, 3, 4, 6, 8)),
-            "learning_rate": Parameter(0.3, "How much each tree corrects.", (1e-4, 1), (0.05, 0.1, 0.2, 0.3)),
-            "max_bin": Parameter(32, "Histogram bins per feature. The library's 256 is much slower.", (2, 1024)),
+            "max_depth": Parameter(6, "Depth of each tree.", bounds=(1, 20), search=(2, 3, 4, 6, 8)),
+            "learning_rate": Parameter(
+                0.3, "How much each tree corrects.", bounds=(1e-4, 1), search=(0.05, 0.1, 0.2, 0.3)
+            ),
+            "max_bin": Parameter(32, "Histogram bins per feature. The library's 256 is much slower.", bounds=(2, 1024)),
         },
-        lambda n, d, k: 0.1 + (n + 1500) * d * (k if k > 2 else 1) * 3.5e-7,
+        seconds=_boosting_seconds,
     ),
     "logistic": Kind(
-        "Logistic regression",
-        "A linear model of the log-odds.",
-        _builder("simple", "Logistic"),
-        {"C": _C._replace(search=(0.001, 0.01, 0.1, 1, 10))},
-        lambda n, d, k: n * d * k * 5e-8,
+        title="Logistic regression",
+        about="A linear model of the log-odds.",
+        build=_builder("simple", "Logistic"),
+        parameters={"C": _C._replace(search=(0.001, 0.01, 0.1, 1, 10))},
+        seconds=lambda rows, columns, classes: rows * columns * classes * 5e-8,
     ),
     "gaussian-nb": Kind(
-        "Gaussian NB",
-        "Naive Bayes: each feature is an independent bell curve.",
-        _builder("simple", "NaiveBayes"),
-        {
+        title="Gaussian NB",
+        about="Naive Bayes: each feature is an independent bell curve.",
+        build=_builder("simple", "NaiveBayes"),
+        parameters={
             "var_smoothing": Parameter(
-                1e-9, "Share of the largest variance added to all.", (1e-15, 10), (1e-9, 1e-3, 0.1)
+                1e-9, "Share of the largest variance added to all.", bounds=(1e-15, 10), search=(1e-9, 1e-3, 0.1)
             )
         },
-        lambda n, d, k: n * d * 1e-8,
+        seconds=lambda rows, columns, classes: rows * columns * 1e-8,
     ),
     "kernel-ridge": Kind(
-        "Kernel ridge",
-        "Least squares with an RBF kernel. It knows its own held-out scores, so fitted thresholds cost little.",
-        _builder("kernels", "Ridge"),
-        {
-            "alpha": Parameter(0.3, "Smoothing: higher fits more loosely.", (1e-3, 1e3), (0.03, 0.1, 0.3, 1, 3)),
+        title="Kernel ridge",
+        about="Least squares with an RBF kernel. It knows its own held-out scores, so fitted thresholds cost little.",
+        build=_builder("kernels", "Ridge"),
+        parameters={
+            "alpha": Parameter(
+                0.3, "Smoothing: higher fits more loosely.", bounds=(1e-3, 1e3), search=(0.03, 0.1, 0.3, 1, 3)
+            ),
             "gamma": _GAMMA,
         },
-        lambda n, d, k: _kernel_seconds(n, d, k) + n**3 * 8e-12,
+        seconds=_ridge_seconds,
         has_kernel_matrix=True,
     ),
     "random-forest": Kind(
-        "Random forest",
-        "A vote of many deep decision trees.",
-        _builder("trees", "Forest"),
-        {"n_estimators": _TREES, "min_samples_leaf": Parameter(1, "Fewest rows in a leaf.", (1, 1000), (1, 2, 4, 8))},
-        lambda n, d, k: 0.2 + n * d**0.5 * 6e-5,
+        title="Random forest",
+        about="A vote of many deep decision trees.",
+        build=_builder("trees", "Forest"),
+        parameters={
+            "n_estimators": _TREES,
+            "min_samples_leaf": Parameter(1, "Fewest rows in a leaf.", bounds=(1, 1000), search=(1, 2, 4, 8)),
+        },
+        seconds=lambda rows, columns, classes: 0.2 + rows * columns**0.5 * 6e-5,
     ),
     "knn": Kind(
-        "k-nearest neighbours",
-        "A vote of the most similar training images.",
-        _builder("kernels", "Neighbours"),
-        {"n_neighbors": Parameter(5, "Neighbours that vote.", (1, 500), (3, 5, 9, 15, 25))},
-        lambda n, d, k: _kernel_seconds(n, d, k) / 4,
+        title="k-nearest neighbours",
+        about="A vote of the most similar training images.",
+        build=_builder("kernels", "Neighbours"),
+        parameters={"n_neighbors": Parameter(5, "Neighbours that vote.", bounds=(1, 500), search=(3, 5, 9, 15, 25))},
+        seconds=lambda rows, columns, classes: _kernel_seconds(rows, columns, classes) / 4,
     ),
-    "cnn": _network("Small CNN", "Paper A's baseline: a small network trained from scratch.", "Cnn", 0.004, 15),
+    "cnn": _network(
+        "Cnn",
+        "Small CNN",
+        "Paper A's baseline: a small network trained from scratch.",
+        epochs=15,
+        seconds_per_image=0.004,
+    ),
     "xception": _network(
         "Xception",
-        "Paper A's baseline: Xception, fine-tuned.",
         "Xception",
-        0.08,
-        5,
+        "Paper A's baseline: Xception, fine-tuned.",
+        epochs=5,
+        seconds_per_image=0.08,
         weights=Parameter("timm/legacy_xception.tf_in1k", "A model hub name, or `random`."),
     ),
 }

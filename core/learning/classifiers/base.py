@@ -109,10 +109,10 @@ class Classifier(ClassifierMixin, BaseEstimator, Storable):
 
     def _number_classes(self, y: np.ndarray) -> np.ndarray:
         """Set `classes_`, and return each label's place in it."""
-        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.classes_ = np.unique(y)
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs rows of at least 2 classes, and got only 1 class.")
-        return numbers
+        return self.classes_.searchsorted(y)
 
     def _draw_seed(self) -> int:
         """Return `random_state` as a number, which every library takes."""
