@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,20 +12,38 @@ from lesionlab.core.learning.breakdown import Outcomes
 from lesionlab.core.learning.splits import holdout, kfold
 
 POSITIVE = 1
-SHIFT = np.full(5, 0.55)
-PROTOCOLS = {
+SHIFT = np.full(5, 0.55)  # between the means of the two classes, in each feature
+PROTOCOLS = {  # each gives a list of repeats, and a repeat is a list of folds
     "one hold-out": lambda y, groups, seed: [[holdout(y, groups, 0.3, seed)]],
     "5-fold": lambda y, groups, seed: [kfold(y, groups, 5, seed)],
-    "10 hold-outs": lambda y, groups, seed: [[holdout(y, groups, 0.2, (seed, i))] for i in range(10)],
+    "10 hold-outs": lambda y, groups, seed: [[holdout(y, groups, 0.2, (seed, repeat))] for repeat in range(10)],
 }
 
 
+class Sample(NamedTuple):
+    """Images with two independent and equally informative sets of features."""
+
+    x: np.ndarray  # (2, images, features)
+    y: np.ndarray
+    groups: np.ndarray
+
+
+class Evaluation(NamedTuple):
+    """A recipe's balanced accuracy: as cross-validation measures it, and as it is on fresh images."""
+
+    measured: statistics.Resampled
+    truth: float
+
+
 def sample(rng, lesions):
-    """One to four similar images of each lesion, with two independent and equally informative feature sets."""
+    """Draw one to four similar images of each lesion."""
     groups = np.repeat(np.arange(lesions), rng.integers(1, 5, lesions))
-    y = (rng.random(lesions) < 0.35).astype(int)[groups]
-    x = y[:, None] * SHIFT + 0.85 * rng.normal(size=(2, lesions, 5))[:, groups] + 0.5 * rng.normal(size=(2, len(y), 5))
-    return x, y, groups
+    is_positive = rng.random(lesions) < 0.35
+    y = is_positive.astype(int)[groups]
+    of_lesions = rng.normal(size=(2, lesions, len(SHIFT)))
+    of_images = rng.normal(size=(2, len(y), len(SHIFT)))
+    x = y[:, None] * SHIFT + 0.85 * of_lesions[:, groups] + 0.5 * of_images
+    return Sample(x, y, groups)
 
 
 def resampled(predictions, y, groups, replicates=metrics.REPLICATES):
@@ -36,33 +55,56 @@ def resampled(predictions, y, groups, replicates=metrics.REPLICATES):
     )
 
 
-def evaluate(x, y, groups, partitions, fresh_x, fresh_y):
-    """Cross-validate the nearest class mean. Return its resampled and its true balanced accuracy."""
-    parts, truths = [], []
-    for repeat, partition in enumerate(partitions):
-        for train, test in partition:
-            low, high = (x[train][y[train] == label].mean(0) for label in (0, 1))
-            margin = (x[test] - (low + high) / 2) @ (high - low)
-            parts.append((test, np.full(len(test), repeat), np.full(len(test), len(parts)), np.c_[-margin, margin]))
-            truths.append(metrics.balanced_accuracy(fresh_y, (fresh_x - (low + high) / 2) @ (high - low) > 0))
-    predictions = metrics.Predictions(*map(np.concatenate, zip(*parts)))
-    return resampled(predictions, y, groups, 300)[:1], np.mean(truths)
+def _nearest_mean(x, y):
+    """Fit the rule of the nearest class mean. Return the function that gives its margins."""
+    negative_mean = x[y == 0].mean(axis=0)
+    positive_mean = x[y == 1].mean(axis=0)
+    midpoint = (negative_mean + positive_mean) / 2
+    return lambda rows: (rows - midpoint) @ (positive_mean - negative_mean)
 
 
-def rates(protocol, trials, lesions=300):
+def evaluate(x, y, groups, repeats, fresh_x, fresh_y):
+    """Cross-validate the nearest class mean, and score each of its fits on fresh images too."""
+    tested = []
+    repeat_of_fold = []
+    margins = []
+    truths = []
+    for repeat, folds in enumerate(repeats):
+        for train, test in folds:
+            margin_of = _nearest_mean(x[train], y[train])
+            tested.append(test)
+            repeat_of_fold.append(repeat)
+            margins.append(margin_of(x[test]))
+            truths.append(metrics.balanced_accuracy(fresh_y, margin_of(fresh_x) > 0))
+    sizes = [len(test) for test in tested]
+    margin = np.concatenate(margins)
+    predictions = metrics.Predictions(
+        row=np.concatenate(tested),
+        repeat=np.repeat(repeat_of_fold, sizes),
+        fold=np.repeat(np.arange(len(tested)), sizes),
+        scores=np.column_stack([-margin, margin]),
+    )
+    balanced_accuracy = resampled(predictions, y, groups, replicates=300)[:1]
+    return Evaluation(balanced_accuracy, np.mean(truths))
+
+
+def rates(splitting, trials, lesions=300):
     """Return how often an interval covers the truth, and how often the two equal recipes are called different."""
-    fresh_x, fresh_y, _ = sample(np.random.default_rng(10**6), 20_000)
-    covered = different = 0
+    fresh = sample(np.random.default_rng(10**6), 20_000)
+    covered = []
+    called_different = []
     for seed in range(trials):
         x, y, groups = sample(np.random.default_rng(seed), lesions)
-        partitions = PROTOCOLS[protocol](y, groups, seed)
-        a, b = (evaluate(x[i], y, groups, partitions, fresh_x[i], fresh_y) for i in (0, 1))
-        for scores, truth in (a, b):
-            [(_, low, high)] = statistics.estimate(scores.replicates, scores.steps)
-            covered += low <= truth <= high
-        train, test = partitions[0][0]
-        different += statistics.paired(a[0].minus(b[0]), len(test) / len(train))[0].p < 0.05
-    return covered / (2 * trials), different / trials
+        repeats = PROTOCOLS[splitting](y, groups, seed)
+        first = evaluate(x[0], y, groups, repeats, fresh.x[0], fresh.y)
+        second = evaluate(x[1], y, groups, repeats, fresh.x[1], fresh.y)
+        for measured, truth in (first, second):
+            [estimate] = statistics.estimate(measured.replicates, measured.steps)
+            covered.append(estimate.low <= truth <= estimate.high)
+        train, test = repeats[0][0]
+        [difference] = statistics.paired(first.measured.minus(second.measured), len(test) / len(train))
+        called_different.append(difference.p < statistics.LEVEL)
+    return np.mean(covered), np.mean(called_different)
 
 
 @dataclass(frozen=True)
@@ -78,7 +120,7 @@ class Design:
     patients: bool = False  # a group is then a patient, with a lesion of each class and the same luck on all
 
 
-DESIGNS = {
+DESIGNS = {  # each takes the lesions of the smallest class, and a recall
     "Two equal classes": lambda n, recall: Design((n, n), (recall, recall)),
     "Against 150 negatives": lambda n, recall: Design((150, n), (recall, recall)),
     "Against 150, of which 95% are right": lambda n, recall: Design((150, n), (0.95, recall)),
@@ -97,56 +139,83 @@ DESIGNS = {
 def _lead(classes, recall):
     """How far the true class must lie ahead to win this often."""
     noise = np.random.default_rng(0).normal(size=(200_000, classes))
-    return np.quantile(noise[:, 1:].max(1) - noise[:, 0], recall)
+    best_of_the_others = noise[:, 1:].max(axis=1)
+    return np.quantile(best_of_the_others - noise[:, 0], recall)
 
 
 def _mix(shared, own, share):
+    """Blend two noises of variance 1 into a third, which has this share of its variance from the first."""
     return np.sqrt(share) * shared + np.sqrt(1 - share) * own
 
 
+def _noise(design, rng, labels, lesion_of_image, likeness):
+    """Return (repeats, images, classes). Two independent classifiers' noise is drawn, and `likeness` blends them."""
+    classes = len(design.lesions)
+    of_lesions = rng.normal(size=(2, len(labels), classes))
+    if design.patients:
+        for label in range(1, classes):
+            of_lesions[:, labels == label] = np.roll(of_lesions[:, labels == 0], label, axis=2)
+    of_images = _mix(of_lesions[:, lesion_of_image], rng.normal(size=(2, len(lesion_of_image), classes)), 0.7)
+    of_repeats = _mix(of_images, rng.normal(size=(design.repeats, *of_images.shape)), 0.9)
+    return _mix(of_repeats[:, 0], of_repeats[:, 1], likeness)
+
+
+def _tested_lesions(design, rng, labels):
+    """Return (repeats, lesions), which marks those that each repeat tests."""
+    tested = np.zeros((design.repeats, len(labels)), bool)
+    for repeat in range(design.repeats):
+        for label, count in enumerate(design.lesions):
+            chosen = rng.choice(np.flatnonzero(labels == label), round(design.tested * count), replace=False)
+            tested[repeat, chosen] = True
+    return tested
+
+
 def draw(design, seed, rival=None, likeness=1):
-    """Return predictions, labels and lesions. A seed gives one test set, whichever classifier is tested on it.
+    """Return predictions, labels and groups. A seed gives one test set, whichever classifier is tested on it.
 
     A `rival` is another classifier, with these recalls. It shares `likeness` of its noise with the design's own.
     """
     rng = np.random.default_rng(seed)
     classes = len(design.lesions)
-    labels = np.repeat(np.arange(classes), design.lesions)
-    groups = np.repeat(np.arange(len(labels)), rng.integers(1, design.most_images + 1, len(labels)))
-    y = labels[groups]
+    labels = np.repeat(np.arange(classes), design.lesions)  # of the lesions
+    images_of_lesion = rng.integers(1, design.most_images + 1, len(labels))
+    lesion_of_image = np.repeat(np.arange(len(labels)), images_of_lesion)
+    y = labels[lesion_of_image]
 
-    of_lesions = rng.normal(size=(2, len(labels), classes))
-    patient = np.concatenate([np.arange(count) for count in design.lesions])
-    if design.patients:
-        for label in range(1, classes):
-            of_lesions[:, labels == label] = np.roll(of_lesions[:, labels == 0], label, axis=2)
-    of_images = _mix(of_lesions[:, groups], rng.normal(size=(2, len(y), classes)), 0.7)
-    of_repeats = _mix(of_images, rng.normal(size=(design.repeats, *of_images.shape)), 0.9)
-    noise = _mix(of_repeats[:, 0], of_repeats[:, 1], likeness)
     leads = np.diag([_lead(classes, recall) for recall in rival or design.recalls])
-    scores = noise + leads[y]
-    scores -= scores.mean(2, keepdims=True)
+    scores = _noise(design, rng, labels, lesion_of_image, likeness) + leads[y]
+    scores -= scores.mean(axis=2, keepdims=True)
     scores[:, y == POSITIVE] *= design.confidence
 
-    tested = np.zeros((design.repeats, len(labels)), bool)
-    for chosen in tested:
-        for label, count in enumerate(design.lesions):
-            chosen[rng.choice(np.flatnonzero(labels == label), round(design.tested * count), replace=False)] = True
-    repeat, row = np.nonzero(tested[:, groups])
-    predictions = metrics.Predictions(row, repeat, repeat, scores[repeat, row].astype(np.float32))
-    return predictions, y, patient[groups] if design.patients else groups
+    repeat, row = np.nonzero(_tested_lesions(design, rng, labels)[:, lesion_of_image])
+    predictions = metrics.Predictions(row, repeat, fold=repeat, scores=scores[repeat, row].astype(np.float32))
+    if design.patients:
+        patient_of_lesion = np.concatenate([np.arange(count) for count in design.lesions])
+        return predictions, y, patient_of_lesion[lesion_of_image]
+    return predictions, y, lesion_of_image
+
+
+class TrueScores(NamedTuple):
+    """Every metric by name: of all classes, and of the positive class against the rest."""
+
+    overall: dict[str, float]
+    of_class: dict[str, float]
+
+
+def _of_one_fold(predictions, y, positive):
+    return dict(zip(metrics.METRICS, metrics.by_fold(predictions, y, positive)[:, 0]))
 
 
 @cache
 def true_scores(design):
-    """Score 200,000 lesions in the design's proportions: all metrics, and the positive class against the rest."""
+    """Score 200,000 lesions in the design's proportions."""
     factor = 200_000 // sum(design.lesions)
     lesions = tuple(factor * count for count in design.lesions)
-    predictions, y, _ = draw(Design(lesions, design.recalls, confidence=design.confidence), 10**9)
-    overall = metrics.by_fold(predictions, y, POSITIVE)[:, 0]
+    predictions, y, _ = draw(Design(lesions, design.recalls, confidence=design.confidence), seed=10**9)
     is_called = (predictions.predicted == POSITIVE).astype(int)
-    of_class = metrics.by_fold(replace(predictions, scores=np.eye(2)[is_called]), (y == POSITIVE).astype(int), 1)[:, 0]
-    return dict(zip(metrics.METRICS, overall)), dict(zip(metrics.METRICS, of_class))
+    is_positive = (y == POSITIVE).astype(int)
+    against_the_rest = replace(predictions, scores=np.eye(2)[is_called])
+    return TrueScores(_of_one_fold(predictions, y, POSITIVE), _of_one_fold(against_the_rest, is_positive, 1))
 
 
 def _shares(outcomes):
@@ -164,7 +233,8 @@ def coverage(design, seeds):
         predictions, y, groups = draw(design, seed)
         lesions = groups[predictions.row]
         outcomes = Outcomes(y[predictions.row], predictions.predicted, lesions, len(design.lesions))
-        half = (np.random.default_rng([seed, 1]).random(groups.max() + 1) < 0.5)[lesions]
+        is_in_half = np.random.default_rng([seed, 1]).random(groups.max() + 1) < 0.5
+        half = is_in_half[lesions]
         shown = [
             ("cell", intervals.estimates(predictions, y, groups, POSITIVE), overall),
             ("all", outcomes.overall(), overall),
@@ -186,19 +256,21 @@ def widths(design, seeds):
     plain = []
     for seed in seeds:
         cell = resampled(*draw(design, seed))
-        ours.append([high - low for _, low, high in statistics.estimate(cell.replicates, cell.steps)])
-        plain.append(np.ptp(np.quantile(cell.replicates[:, 1:], [0.025, 0.975], axis=1), axis=0))
-    return dict(zip(metrics.METRICS, zip(np.nanmean(ours, 0), np.nanmean(plain, 0))))
+        ours.append([each.high - each.low for each in statistics.estimate(cell.replicates, cell.steps)])
+        low, high = np.quantile(cell.replicates[:, 1:], [0.025, 0.975], axis=1)
+        plain.append(high - low)
+    return dict(zip(metrics.METRICS, zip(np.nanmean(ours, axis=0), np.nanmean(plain, axis=0))))
 
 
 def comparisons(design, rival, likeness, seeds):
     """Return, by metric, how often the interval of a difference holds the truth, and how often p is below 0.05."""
-    own_truth = true_scores(design)[0]
-    rival_truth = true_scores(replace(design, recalls=rival))[0]
+    own_truth = true_scores(design).overall
+    rival_truth = true_scores(replace(design, recalls=rival)).overall
     covered = defaultdict(list)
     called_different = defaultdict(list)
     for seed in seeds:
-        gaps = resampled(*draw(design, seed)).minus(resampled(*draw(design, seed, rival, likeness)))
+        own = resampled(*draw(design, seed))
+        gaps = own.minus(resampled(*draw(design, seed, rival, likeness)))
         for name, test in zip(metrics.METRICS, statistics.paired(gaps, 0.25)):
             if not np.isnan(test.value):
                 covered[name].append(test.low <= own_truth[name] - rival_truth[name] <= test.high)

@@ -34,24 +34,22 @@ BALANCINGS = [
 ]
 
 
-def with_own_split(lab, lesions, folder, change=lambda table: table):
+def with_own_split(lab, lesions, folder, classes=2):
     """Import the lesions with the last half as a test side, and with few melanomas to train on."""
     shutil.copytree(lesions, folder)
     table = pd.read_csv(folder / "labels.csv")
     table["split"] = np.where(table.index < 50, "train", "test")
-    change(table.drop(table.query("split == 'train' and label == 'melanoma'").index[9:])).to_csv(
-        folder / "labels.csv", index=False
-    )
+    training_melanomas = table.query("split == 'train' and label == 'melanoma'")
+    table = table.drop(training_melanomas.index[9:])
+    if classes == 3:
+        table.loc[table["lesion_id"].str.endswith(("3", "8")), "label"] = "keratosis"
+    table.to_csv(folder / "labels.csv", index=False)
     return import_folder(lab, folder)
 
 
 @pytest.fixture(scope="module", params=[2, 3], ids=["two classes", "three classes"])
 def uneven(lab, lesions, tmp_path_factory, request):
-    def third_class(table):
-        return table.assign(label=table["label"].mask(table["lesion_id"].str.endswith(("3", "8")), "keratosis"))
-
-    folder = tmp_path_factory.mktemp("uneven") / "set"
-    return with_own_split(lab, lesions, folder, *[third_class][: request.param - 2])
+    return with_own_split(lab, lesions, tmp_path_factory.mktemp("uneven") / "set", classes=request.param)
 
 
 def labels_of_files(model, images):
@@ -63,16 +61,17 @@ def labels_of_files(model, images):
 
 
 def assert_labels_as_its_cell(lab, dataset, classifier, keys):
-    args = "lab", "ldn", classifier
+    choices = ("lab", "ldn", classifier)
     keys = keys | {"size": 32, "params": {classifier: FEW_STEPS.get(classifier, {})}}
-    cell = run(lab, dataset, study(*args, **keys)).iloc[0]
-    model = trained(lab, dataset, f"{dataset.record.name} {classifier} {keys}", *args, **keys)
+    cell = run(lab, dataset, study(*choices, **keys)).iloc[0]
+    model = trained(lab, dataset, f"{dataset.record.name} {classifier} {keys}", *choices, **keys)
     expected = lab.cells.predictions(cell["key"]).predicted
     assert labels_of_files(model, dataset.images[dataset.test_rows]).tolist() == expected.tolist()
-    assert evidence.scores(model)[model.manifest.test]["balanced_accuracy"] == pytest.approx(cell["balanced_accuracy"])
+    on_test_side = evidence.scores(model)[model.manifest.test]
+    assert on_test_side["balanced_accuracy"] == pytest.approx(cell["balanced_accuracy"])
 
 
-@pytest.mark.parametrize("classifier", [name for name, kind in CLASSIFIERS.items() if not kind.network])
+@pytest.mark.parametrize("classifier", [name for name, kind in CLASSIFIERS.built_in.items() if not kind.network])
 def test_a_model_labels_the_test_side_as_its_cell_does(lab, uneven, classifier):
     for keys in BALANCINGS:
         assert_labels_as_its_cell(lab, uneven, classifier, keys)
@@ -89,21 +88,23 @@ def test_the_threshold_in_use_is_where_the_label_turns(lab, lesions, tmp_path):
     tested = evidence.evidence(model)[model.manifest.test]
     called = tested.decided == model.positive
     assert called.tolist() == (tested.probabilities[:, model.positive] >= model.threshold_in_use).tolist()
-    assert (tested.decided != tested.probabilities.argmax(1)).any()
+    assert (tested.decided != tested.probabilities.argmax(axis=1)).any()
     assert "a rare class counts as much as a common one" in model.rule
 
 
 def test_a_threshold_leaves_the_choice_among_the_other_classes_to_the_pipeline():
-    outputs = Outputs(np.array([1, 0, 2]), np.array([[0.1, 0.2, 0.7], [0.2, 0.3, 0.5], [0.3, 0.1, 0.6]]))
-    assert decide(outputs, 0, None).tolist() == [1, 0, 2]
-    assert decide(outputs, 0, 0.3).tolist() == [1, 2, 0]
+    probabilities = np.array([[0.1, 0.2, 0.7], [0.2, 0.3, 0.5], [0.3, 0.1, 0.6]])
+    outputs = Outputs(predicted=np.array([1, 0, 2]), probabilities=probabilities)
+    assert decide(outputs, positive=0, threshold=None).tolist() == [1, 0, 2]
+    assert decide(outputs, positive=0, threshold=0.3).tolist() == [1, 2, 0]
 
 
 def test_a_model_is_scored_with_the_masks_that_it_will_find(lab, lesions, tmp_path):
     dataset = with_own_split(lab, lesions, tmp_path / "set")
     for row in dataset.images.itertuples():  # masks that give the class away
         mask = np.zeros((168, 224), bool)
-        mask[20 : 150 if row.label == "nevus" else 30, 20:200] = True
+        bottom = 150 if row.label == "nevus" else 30
+        mask[20:bottom, 20:200] = True
         Image.fromarray(mask).save(row.mask)
     dataset = import_folder(lab, tmp_path / "set")
     assert run(lab, dataset, study([], "shape", masks="dataset"))["balanced_accuracy"][0] == 1
@@ -131,8 +132,8 @@ def model(lab, dataset, request):
 def test_a_batch_gives_no_label_to_a_stranger_and_names_its_threshold(lab, dataset, model):
     tuned = models.set_sensitivity(lab, model, 0.9)
     path = models.locate(lab, model.manifest.name)
-    images = read(dataset.images["path"][0]), encode(picture(0))
-    known, strange = (models.classify((path, "x", data, {})) for data in images)
+    known = models.classify((path, "x", read(dataset.images["path"][0]), {}))
+    strange = models.classify((path, "x", encode(picture(0)), {}))
     assert strange["label"] is None
     assert sum(strange["probabilities"].values()) == pytest.approx(1)
     table = pd.read_csv(io.BytesIO(tables.to_csv(tables.answers([known, strange], ["m", "m"]))))

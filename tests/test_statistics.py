@@ -1,3 +1,5 @@
+"""Metrics equal scikit-learn's, intervals cover what they claim to, and splits keep lesions whole."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -29,19 +31,22 @@ def estimates_of(y, predicted, classes=2):
 
 def accuracy_gap(y, first, second):
     """Test how far the first list of predicted labels is above the second in accuracy."""
-    cells = [simulation.resampled(once(np.eye(2)[labels]), y, np.arange(len(y))) for labels in (first, second)]
-    return dict(zip(metrics.METRICS, statistics.paired(cells[0].minus(cells[1]), 0.25)))["accuracy"]
+    lesions = np.arange(len(y))
+    first_cell = simulation.resampled(once(np.eye(2)[first]), y, lesions)
+    second_cell = simulation.resampled(once(np.eye(2)[second]), y, lesions)
+    differences = statistics.paired(first_cell.minus(second_cell), 0.25)
+    return dict(zip(metrics.METRICS, differences))["accuracy"]
 
 
 @given(st.integers(0, 1000), st.integers(2, 5))
-def test_metrics_equal_scikit_learns(seed, k):
+def test_metrics_equal_scikit_learns(seed, classes):
     rng = np.random.default_rng(seed)
-    y = np.r_[np.arange(k), rng.integers(0, k, 60)]
-    scores, zeros, positive = (np.eye(k)[y] + rng.normal(size=(len(y), k))).round(1), np.zeros(len(y), int), seed % k
-    ours = metrics.bootstrap(
-        metrics.Predictions(np.arange(len(y)), zeros, zeros, scores), y, np.arange(len(y)) // 2, positive, 3
-    )
-    predicted, labels = scores.argmax(1), [positive] if k == 2 else list(range(k))
+    y = np.concatenate([np.arange(classes), rng.integers(0, classes, 60)])
+    scores = (np.eye(classes)[y] + rng.normal(size=(len(y), classes))).round(1)  # so that some are tied
+    positive = seed % classes
+    ours = metrics.bootstrap(once(scores), y, np.arange(len(y)) // 2, positive, replicates=3)
+    predicted = scores.argmax(axis=1)
+    labels = [positive] if classes == 2 else list(range(classes))
     precision, recall, f1, _ = sk.precision_recall_fscore_support(
         y, predicted, labels=labels, average="macro", zero_division=0
     )
@@ -51,20 +56,23 @@ def test_metrics_equal_scikit_learns(seed, k):
             "accuracy": sk.accuracy_score(y, predicted),
             "precision": precision,
             "recall": recall,
-            "specificity": np.mean([sk.recall_score(y != c, predicted != c) for c in labels]),
+            "specificity": np.mean([sk.recall_score(y != label, predicted != label) for label in labels]),
             "f1": f1,
-            "auc": np.mean([sk.roc_auc_score(y == c, scores[:, c]) for c in labels]),
+            "auc": np.mean([sk.roc_auc_score(y == label, scores[:, label]) for label in labels]),
         }
     )
 
 
 @given(st.integers(0, 1000), st.integers(2, 5))
-def test_scores_of_a_part_equal_scikit_learns(seed, k):
+def test_scores_of_a_part_equal_scikit_learns(seed, classes):
     rng = np.random.default_rng(seed)
-    y, predicted = rng.integers(0, k, (2, 200))
-    outcomes, at, label = Outcomes(y, predicted, np.arange(200) // 3, k), rng.random(200) < 0.5, seed % k
+    y, predicted = rng.integers(0, classes, (2, 200))
+    outcomes = Outcomes(y, predicted, np.arange(200) // 3, classes)
+    at = rng.random(200) < 0.5
+    label = seed % classes
     found = outcomes.overall(at) | outcomes.of_class(label, at)
-    y, predicted = y[at], predicted[at]
+    y = y[at]
+    predicted = predicted[at]
     assert {name: estimate.value for name, estimate in found.items()} == pytest.approx(
         {
             "balanced_accuracy": sk.balanced_accuracy_score(y, predicted),
@@ -89,36 +97,40 @@ def test_more_images_of_the_same_lesions_do_not_narrow_an_interval():
 
 def test_scores_are_averaged_over_repeats():
     scores = np.eye(2)[[0, 1, 0, 0, 0, 0]]
-    predictions = metrics.Predictions(np.array([0, 1, 0, 1, 2, 3]), *[np.array([0, 0, 1, 1, 1, 1])] * 2, scores)
-    assert metrics.bootstrap(predictions, np.array([0, 1, 0, 1]), np.arange(4), 1, 0)[1, 0] == 0.75
+    repeat = np.array([0, 0, 1, 1, 1, 1])
+    predictions = metrics.Predictions(np.array([0, 1, 0, 1, 2, 3]), repeat, repeat, scores)
+    found = metrics.bootstrap(predictions, np.array([0, 1, 0, 1]), np.arange(4), positive=1, replicates=0)
+    assert dict(zip(metrics.METRICS, found[:, 0]))["accuracy"] == 0.75
 
 
 @given(st.integers(0, 1000), st.integers(2, 6))
 def test_splits_keep_groups_whole_and_classes_on_both_sides(seed, folds):
     rng = np.random.default_rng(seed)
     groups = np.repeat(np.arange(60), rng.integers(1, 6, 60))
-    y = np.r_[np.zeros(40, int), np.ones(14, int), np.full(6, 2)][groups]
+    y = np.repeat([0, 1, 2], [40, 14, 6])[groups]
     partition = kfold(y, groups, folds, seed)
     assert sorted(np.concatenate([test for _, test in partition])) == list(range(len(y)))
     for train, test in [*partition, holdout(y, groups, 0.2, seed)]:
-        assert not set(groups[train]) & set(groups[test]) and len(train) + len(test) == len(y)
-        assert set(y[train]) == set(y[test]) == {0, 1, 2}
+        assert not set(groups[train]) & set(groups[test])
+        assert len(train) + len(test) == len(y)
+        assert set(y[train]) == {0, 1, 2}
+        assert set(y[test]) == {0, 1, 2}
 
 
-@pytest.mark.parametrize("protocol", ["one hold-out", "5-fold"])
-def test_intervals_cover_and_equal_recipes_are_seldom_called_different(protocol):
-    coverage, false_alarms = simulation.rates(protocol, 200)
-    assert 0.92 <= coverage <= 0.98 and false_alarms <= 0.07
+@pytest.mark.parametrize("splitting", ["one hold-out", "5-fold"])
+def test_intervals_cover_and_equal_recipes_are_seldom_called_different(splitting):
+    coverage, false_alarms = simulation.rates(splitting, 200)
+    assert 0.92 <= coverage <= 0.98
+    assert false_alarms <= 0.07
 
 
 def test_a_real_difference_is_found():
     x, y, groups = simulation.sample(np.random.default_rng(0), 300)
-    partitions = [kfold(y, groups, 5, 0)]
-    a, b = (
-        simulation.evaluate(values, y, groups, partitions, values, y)
-        for values in (x[0], x[1] - y[:, None] * simulation.SHIFT)
-    )
-    [test] = statistics.paired(a[0].minus(b[0]), 0.25)
+    repeats = [kfold(y, groups, 5, 0)]
+    noise = x[1] - y[:, None] * simulation.SHIFT
+    informed = simulation.evaluate(x[0], y, groups, repeats, x[0], y)
+    guessing = simulation.evaluate(noise, y, groups, repeats, noise, y)
+    [test] = statistics.paired(informed.measured.minus(guessing.measured), 0.25)
     assert test.p < 0.001
     assert test.low > 0.1
 
@@ -216,8 +228,9 @@ def test_repeats_of_the_same_predictions_do_not_narrow_an_interval():
     single, y, groups = simulation.draw(Design((10, 10), (0.8, 0.8)), 0)
     repeat = np.repeat(np.arange(3), len(y))
     thrice = metrics.Predictions(np.tile(single.row, 3), repeat, repeat, np.tile(single.scores, (3, 1)))
-    found = [list(intervals.estimates(predictions, y, groups, 1).values()) for predictions in (single, thrice)]
-    np.testing.assert_allclose(found[0], found[1], atol=1e-6)
+    of_single = intervals.estimates(single, y, groups, 1)
+    of_thrice = intervals.estimates(thrice, y, groups, 1)
+    np.testing.assert_allclose(list(of_single.values()), list(of_thrice.values()), atol=1e-6)
 
 
 def test_cells_that_agree_everywhere_may_still_differ_on_new_lesions():
@@ -263,20 +276,27 @@ def test_comparisons_with_the_best_are_corrected_for_all_pairs():
     assert statistics.against_best(np.array([0.001, 0.02, 0.9]), 4) == pytest.approx([0.006, 0.08, 1])
 
 
-def test_holm():
+def test_holms_correction_keeps_the_order_of_p_values():
     assert statistics.holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
 
 
 def test_only_a_close_field_flatters_its_winner():
-    noise = np.c_[np.zeros(10), np.random.default_rng(0).normal(0, 0.02, (10, 1000))]
-    assert statistics.flattery(0.7 + noise) == pytest.approx(1.54 * 0.02, rel=0.1)
+    draws = np.random.default_rng(0).normal(0, 0.02, (10, 1000))
+    noise = np.column_stack([np.zeros(10), draws])
+    largest_of_ten_normals = 1.54
+    assert statistics.flattery(0.7 + noise) == pytest.approx(largest_of_ten_normals * 0.02, rel=0.1)
     assert statistics.flattery(np.arange(10)[:, None] + noise) < 1e-9
 
 
-def test_calibration_error_and_thresholds_of_literal_scores():
-    p, y = np.array([0.15, 0.15, 0.85, 0.85]), np.array([0, 0, 1, 0])
-    assert calibration.calibration_error(np.c_[1 - p, p], y, 1) == pytest.approx(0.25)
-    assert calibration.threshold_for(np.arange(10.0), np.arange(10) >= 5, 0.8) == 6
+def test_the_calibration_error_of_literal_probabilities():
+    of_positive = np.array([0.15, 0.15, 0.85, 0.85])
+    probabilities = np.column_stack([1 - of_positive, of_positive])
+    assert calibration.calibration_error(probabilities, np.array([0, 0, 1, 0]), 1) == pytest.approx(0.25)
+
+
+def test_the_threshold_for_a_sensitivity_is_the_highest_that_reaches_it():
+    scores = np.arange(10.0)
+    assert calibration.threshold_for(scores, scores >= 5, 0.8) == 6
 
 
 def test_twins_neither_dilute_nor_inflate_their_family():
@@ -293,10 +313,12 @@ def test_twins_neither_dilute_nor_inflate_their_family():
     assert importance.by_kind(found, families).to_dict() == pytest.approx({"Color": 0.5, "Shape": 1, "Texture": 0})
 
 
-def test_twins_and_stability():
-    a, b = np.random.default_rng(0).random((2, 50)) + 0.1
-    assert importance.twins(np.c_[a, b, 1 / a, a**2]) == [[0, 2, 3], [1]]
+def test_a_monotonic_function_of_a_feature_is_its_twin():
+    first, second = np.random.default_rng(0).random((2, 50)) + 0.1
+    assert importance.twins(np.column_stack([first, second, 1 / first, first**2])) == [[0, 2, 3], [1]]
+
+
+def test_the_stability_of_two_rankings_that_swap_their_best():
     ranks = np.array([[1, 2, 3, 4], [2, 1, 3, 4]])
-    assert importance.overlap(ranks)["Observed"].tolist() == [0, 1, 1, 1] and importance.agreement(
-        ranks
-    ) == pytest.approx(0.8)
+    assert importance.overlap(ranks)["Observed"].tolist() == [0, 1, 1, 1]
+    assert importance.agreement(ranks) == pytest.approx(0.8)
