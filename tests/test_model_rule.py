@@ -132,8 +132,9 @@ def model(lab, dataset, request):
 def test_a_batch_gives_no_label_to_a_stranger_and_names_its_threshold(lab, dataset, model):
     tuned = models.set_sensitivity(lab, model, 0.9)
     path = models.locate(lab, model.manifest.name)
-    known = models.classify((path, "x", read(dataset.images["path"][0]), {}))
-    strange = models.classify((path, "x", encode(picture(0)), {}))
+    question = models.Question(path, plugins=(), file="x", data=read(dataset.images["path"][0]), patient={})
+    known = models.classify(question)
+    strange = models.classify(question._replace(data=encode(picture(0))))
     assert strange["label"] is None
     assert sum(strange["probabilities"].values()) == pytest.approx(1)
     table = pd.read_csv(io.BytesIO(tables.to_csv(tables.answers([known, strange], ["m", "m"]))))

@@ -171,7 +171,8 @@ def test_intervals_approach_the_plain_bootstraps_width(lesions, most):
 
 @pytest.mark.parametrize(("right", "lesions"), [(5, 5), (0, 5), (1, 1), (25, 25), (9, 10), (20, 25), (147, 150)])
 def test_a_share_of_single_images_has_clopper_and_pearsons_interval(right, lesions):
-    found = estimates_of([1] * lesions, [1] * right + [0] * (lesions - right))["accuracy"]
+    predicted = np.repeat([1, 0], [right, lesions - right])
+    found = estimates_of(np.ones(lesions, int), predicted)["accuracy"]
     exact = binomtest(right, lesions).proportion_ci(method="exact")
     assert (found.low, found.high) == pytest.approx(exact, abs=0.01)
 
