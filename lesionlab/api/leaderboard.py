@@ -1,0 +1,191 @@
+"""Cells on the same folds, ranked and compared."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from lesionlab.api import cells, choices, display
+from lesionlab.api.cells import Cell, Comparison
+from lesionlab.api.connection import Connection
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.metrics import METRICS
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.percent import percent
+from lesionlab.service import comparisons, datasets, results, subjects
+from lesionlab.service.library import StudyRow
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_SCORES = [metric + end for metric in METRICS for end in ENDS]
+
+
+class Leaderboard:
+    """Cells that share their images and folds, the best first, from `Result.leaderboard`.
+
+    Each is tested against the top one. An external test has no top: its cells keep the order of their scores on the
+    training dataset's own folds.
+
+    Examples
+    --------
+    >>> board = result.leaderboard(metric="auc")
+    >>> board.table[["cell", "auc", "verdict"]]
+    >>> board.compare_settings("color_space", "hsv", "gray").verdict
+    """
+
+    def __init__(
+        self, connection: Connection, studies: Mapping[str, StudyRow], stored: pd.DataFrame, metric: str
+    ) -> None:
+        choices.require("metric", metric, METRICS)
+        backend = connection.ready()
+        first = stored.iloc[0]
+        request = studies[first["study"]].request
+        self.metric = metric
+        self._connection = connection
+        self._studies = studies
+        self._external = request.external if first["external"] else None
+        self._dataset_title = datasets.get(backend, request.dataset).title
+        rows = [studies[study] for study in stored["study"].unique()]
+        self._outline = subjects.outline_of(backend, rows, first["plan"], first["external"])
+        self._ranking = results.rank(backend, stored, self._outline, metric)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each `cell`: its scores, how far it is `behind` the top, `p`, a `verdict`, and its recipe."""
+        against_top = ["behind", "p", "verdict"]
+        columns = ["label", *_SCORES, *against_top, "paper", "seconds", "error", "study_name", "row", *results.FIELDS]
+        return self._ranking.cells[columns].rename(columns={"label": "cell", "study_name": "study"})
+
+    @property
+    def flattery(self) -> float:
+        """By how much being the best of so many cells flatters the top score, as a fraction."""
+        return float(self._ranking.flattery)
+
+    @property
+    def cells(self) -> list[Cell]:
+        """The cells, in the order of `table`."""
+        return [self._cell(stored) for _, stored in self._ranking.cells.iterrows()]
+
+    @property
+    def best(self) -> Cell:
+        """The top cell. In an external test that is the best one on the training dataset's own folds."""
+        return self._cell(self._scored().iloc[0])
+
+    def cell(self, which: int | str | None = None, /, **settings: object) -> Cell:
+        """Pick one cell by its row in `table`, by its title, or by settings such as `color_space="hsv"`."""
+        return self._cell(cells.select(self._ranking.cells, which, settings))
+
+    def _cell(self, stored: pd.Series) -> Cell:
+        return Cell(self._connection, self._studies[stored["study"]], stored)
+
+    def _scored(self) -> pd.DataFrame:
+        ranked = self._ranking.cells
+        scored = ranked.dropna(subset=self.metric)
+        if scored.empty:
+            raise UserError(f"No cell has a score of {self.metric}. {ranked['error'].iloc[0]}".strip())
+        return scored
+
+    def differences(self, base: Cell | None = None) -> pd.DataFrame:
+        """Test how far each other cell is above a `base` cell, with p corrected for their number (Holm).
+
+        The base is the top cell unless one is given. Choose it before you see the scores: against the top, which
+        was picked by them, the `verdict` in `table` is the fair test.
+        """
+        best = self.best
+        base = base or best
+        best._require_same_folds(base)
+        scored = self._scored()
+        others = scored[scored["key"] != base._done_key()]
+        if others.empty:
+            raise UserError("A comparison needs two cells on the same folds.")
+        backend = self._connection.ready()
+        tests = comparisons.differences(backend, [base._done_key()], others["key"].tolist(), self._outline, self.metric)
+        table = pd.DataFrame(tests, columns=["difference", "low", "high", "p"])
+        table.insert(0, "cell", others["label"].tolist())
+        return table.assign(color_space=others["color_space"].tolist())
+
+    def compare_settings(self, setting: str, value: object, base: object) -> Comparison:
+        """Test how far one value of a setting is above another, over all pairs of cells that differ in it alone.
+
+        Parameters
+        ----------
+        setting
+            A field of the recipe, such as "color_space", "descriptor", "classifier" or "selection".
+        value, base
+            Two of its values, such as "hsv" and "gray".
+        """
+        choices.require("setting", setting, results.FIELDS)
+        scored = self._scored()
+        # A descriptor with its own channels has no color space to compare.
+        present = [text for text in scored[setting].astype(str).unique() if text]
+        for given in (value, base):
+            choices.require(f"{setting} here called", str(given), present)
+        pairs = comparisons.matched(scored, setting, str(base), str(value))
+        if pairs.empty or str(value) == str(base):
+            raise UserError(f"No two cells differ in {setting} alone, with {value} in one and {base} in the other.")
+        test = comparisons.on_average(self._connection.ready(), pairs, len(present), self._outline, self.metric)
+        return Comparison.of(test, str(base), str(value))
+
+    def plot_color_spaces(self) -> "Figure":
+        """Draw the best cell of each descriptor and color space as a bar, with its 95% interval."""
+        from lesionlab.service.figures import results as figures
+
+        baselines = {"accuracy": self._outline.baseline, "balanced_accuracy": self._outline.chance, "auc": 0.5}
+        return figures.space_bars(self._scored(), self.metric, baselines.get(self.metric))
+
+    def plot_heatmap(self) -> "Figure":
+        """Draw the best score of each color space and descriptor as a table."""
+        from lesionlab.service.figures import results as figures
+
+        return figures.space_heatmap(self._scored(), self.metric)
+
+    def plot_times(self) -> "Figure":
+        """Draw each cell's score against its time. A line joins those that beat every quicker one."""
+        from lesionlab.service.figures import results as figures
+
+        scored = self._scored()
+        frontier = scored[:0] if self._external else results.frontier(scored, self.metric)
+        return figures.score_against_time(scored, frontier, self.metric)
+
+    def plot_differences(self, base: Cell | None = None) -> "Figure":
+        """Draw the `differences` from a base cell, with their 95% intervals."""
+        from lesionlab.service.figures import results as figures
+
+        rows = self.differences(base).rename(columns={"cell": "label", "difference": "value"})
+        return figures.differences(rows, self.metric)
+
+    def _heading(self) -> str:
+        outline = self._outline
+        return (
+            f"{self._dataset_title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: "
+            f"{percent(outline.baseline)}."
+        )
+
+    def _notes(self) -> list[str]:
+        if not self._external:
+            return self._outline.notes
+        notes = [self._external.in_words(), *self._outline.notes]
+        if len(self._ranking.cells) > 1:
+            notes.append(results.NO_WINNER)
+        return notes
+
+    def _for_terminal(self) -> pd.DataFrame:
+        ranked = self._ranking.cells
+        metric = self.metric
+        title = "Balanced" if metric == "balanced_accuracy" else METRICS[metric][0]
+        interval = ranked[f"{metric}_low"].map(percent) + "–" + ranked[f"{metric}_high"].map(percent)
+        shown = pd.DataFrame({"Cell": ranked["label"], title: ranked[metric].map(percent)})
+        shown["95% interval"] = interval.where(ranked["error"] == "", "")
+        shown["Accuracy"] = ranked["accuracy"].map(percent)
+        if ranked["paper"].notna().any():
+            shown["Paper"] = ranked["paper"].map(percent)
+        shown["AUC"] = ranked["auc"].map(percent)
+        shown[""] = ranked["verdict"]
+        return shown
+
+    def __repr__(self) -> str:
+        return "\n".join([self._heading(), *self._notes(), self._for_terminal().to_string(index=False)])
+
+    def _repr_html_(self) -> str:
+        return display.card(self._heading(), self._notes(), self._for_terminal())

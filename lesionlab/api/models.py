@@ -1,0 +1,321 @@
+"""A trained model, from a workspace or from a file."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pandas as pd
+
+from lesionlab.api import display, plugins
+from lesionlab.api.connection import Connection
+from lesionlab.api.images import Answer, Errors, answers_table
+from lesionlab.api.paths import AnyPath, absolute, as_written
+from lesionlab.api.progress import MANY_IMAGES, for_each
+from lesionlab.core.datasets import patients
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.errors import UserError
+from lesionlab.core.learning.statistics import ENDS
+from lesionlab.core.models import evidence, file
+from lesionlab.core.models.model import Model as Fitted
+from lesionlab.core.percent import points
+from lesionlab.core.study.spec import Recipe
+from lesionlab.service import models, training
+from lesionlab.service.results import with_interval
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Fact = str | float | Iterable[str | float | None] | None  # one value for all images, or one for each
+
+_STAGE = "Classifying"
+_ANSWER_COLUMNS = ["file", "label", "probabilities", "unfamiliar", "threshold", "trained_on"]
+
+
+class Model:
+    """A fitted recipe with calibrated probabilities, from `Lab.train`, `Cell.train`, `Lab.model` or `load_model`.
+
+    It lives in memory, so it goes on predicting whatever becomes of its file.
+
+    Examples
+    --------
+    >>> model = lab.train("quick", dataset="demo", name="first")
+    >>> model.predict("photo.jpg").columns.tolist()
+    ['file', 'label', 'probabilities', 'unfamiliar', 'threshold', 'trained_on']
+    """
+
+    def __init__(self, fitted: Fitted, connection: Connection | None, progress: bool = True) -> None:
+        self._fitted = fitted
+        self._connection = connection  # None unless a workspace keeps it
+        self._progress = connection.shows_progress if connection else progress
+        self._measured: dict[Fitted, dict[str, dict[str, float]]] = {}
+
+    @property
+    def name(self) -> str:
+        """Its name, in the workspace and in its file."""
+        return self._fitted.manifest.name
+
+    @property
+    def title(self) -> str:
+        """Its recipe's main choices, such as "HSV · LBP · SVM (RBF)"."""
+        return self._fitted.manifest.recipe.title
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels that it can give."""
+        return list(self._fitted.manifest.classes)
+
+    @property
+    def positive(self) -> str:
+        """The class that its threshold and its sensitivity refer to."""
+        return self._fitted.manifest.positive
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which it names the positive class, or None where no single number says that."""
+        return self._fitted.threshold_in_use
+
+    @property
+    def rule(self) -> str:
+        """How it chooses a label, in words."""
+        return self._fitted.rule
+
+    @property
+    def in_workspace(self) -> bool:
+        """Whether it came from a workspace, which then keeps changes to it, and not from a file."""
+        return self._connection is not None
+
+    def _scores(self) -> dict[str, dict[str, float]]:
+        if self._fitted not in self._measured:
+            self._measured = {self._fitted: evidence.scores(self._fitted)}
+        return self._measured[self._fitted]
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each metric with its `_low` and `_high`: a row for the nested cross-validation, and one for any test set."""
+        return pd.DataFrame.from_dict(self._scores(), orient="index")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON of `lesionlab train`: the model's manifest and its `scores`."""
+        return msgspec.to_builtins(self._fitted.manifest) | {"scores": msgspec.to_builtins(self._scores())}
+
+    def predict(
+        self,
+        images: AnyPath | Iterable[AnyPath],
+        *,
+        age: Fact = None,
+        sex: Fact = None,
+        site: Fact = None,
+        errors: Errors = "raise",
+    ) -> pd.DataFrame:
+        """Classify image files. For research, not diagnosis.
+
+        Parameters
+        ----------
+        images
+            One image file or several.
+        age, sex, site
+            For a model with the clinical block: one value for all images, or one for each.
+        errors
+            With "report", a file that cannot be read gets a row with its `error`, and raises nothing.
+
+        Returns
+        -------
+        A row for each `file`, in the order given, with its `label`, the `probabilities` by class, the `threshold`,
+        and whether the model was `trained_on` it. An `unfamiliar` image is unlike the training images, and has no
+        label.
+        """
+        return answers_table(self.answers(images, age=age, sex=sex, site=site), _ANSWER_COLUMNS, errors)
+
+    def answers(
+        self, images: AnyPath | Iterable[AnyPath], *, age: Fact = None, sex: Fact = None, site: Fact = None
+    ) -> list[Answer]:
+        """Classify as `predict` does, and return a dict for each file. An unreadable one has `file` and `error`."""
+        fitted = self._fitted
+        files = as_written(images)
+        cases = list(zip(files, _patients(len(files), age=age, sex=sex, site=site)))
+        if len(cases) < MANY_IMAGES:
+            return for_each(lambda case: models.answer(fitted, case[0], None, case[1]), cases, _STAGE, self._progress)
+        with tempfile.TemporaryDirectory() as folder:
+            copy = self.save(Path(folder, "model"))  # each worker reads it once
+            pins = fitted.manifest.recipe.plugins
+            questions = [models.Question(copy, pins, name, None, patient) for name, patient in cases]
+            return for_each(models.classify, questions, _STAGE, self._progress)
+
+    def plot_reliability(self) -> "Figure":
+        """Draw how often each claimed probability came true. Points on the diagonal are well calibrated."""
+        from lesionlab.service.figures import cell as figures
+
+        measured = list(evidence.evidence(self._fitted).values())
+        if not measured:
+            raise UserError(f"{self.name} has not been measured. {training.TOO_FEW}")
+        return figures.reliability(measured[0].reliability())
+
+    def save(self, path: AnyPath) -> Path:
+        """Write a model file for `load_model` or another workspace, and return its path."""
+        target = absolute(path)
+        target.write_bytes(file.dumps(self._fitted))
+        return target
+
+    def set_sensitivity(self, share: float | None) -> None:
+        """Set the threshold that finds this share of the positives, such as 0.95, or with None drop it.
+
+        It is chosen on out-of-fold scores of the training images. A workspace keeps it; a file needs a new `save`.
+        """
+        check_sensitivity(share)
+        if self._connection:
+            self._fitted = models.set_sensitivity(self._connection.ready(), self._fitted, share)
+        else:
+            self._fitted = self._fitted.with_sensitivity(share)
+
+    def _workspace(self) -> Connection:
+        if not self._connection:
+            raise UserError(f"{self.name} is a file's model, not a workspace's. Import it first.")
+        return self._connection
+
+    def rename(self, name: str) -> None:
+        """Give it a name that no other model of its workspace has."""
+        self._fitted = models.rename(self._workspace().ready(), self._fitted, name)
+
+    def measure(self) -> None:
+        """Give scores to a model of an earlier release, from the dataset that it was trained on. Its fit stays."""
+        connection = self._workspace()
+        backend = connection.ready()
+        self._fitted = connection.perform(lambda job: training.measure(backend, job, self._fitted))
+
+    def delete(self) -> None:
+        """Delete it from its workspace for good."""
+        models.delete(self._workspace().ready(), self._fitted)
+
+    def _heading(self) -> str:
+        manifest = self._fitted.manifest
+        origin = f"{manifest.dataset} (synthetic)" if manifest.synthetic else manifest.dataset
+        return f"{self.name}: {self.title}, trained on {manifest.images:,} images of {origin}."
+
+    def _facts(self) -> list[str]:
+        lines = [self.rule]
+        for how, scores in self._scores().items():
+            balanced = with_interval(*(scores["balanced_accuracy" + end] for end in ENDS))
+            calibration = points(scores["calibration_error"])
+            lines.append(f"{how}, in percent: balanced accuracy {balanced}, calibration error {calibration}")
+        if self._fitted.manifest.validation not in self._scores():
+            lines.append(training.TOO_FEW)
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join([self._heading(), *self._facts()])
+
+    def _repr_html_(self) -> str:
+        return display.card(self._heading(), self._facts())
+
+
+def _patients(count: int, **facts: Fact) -> list[dict[str, str]]:
+    """Give each of so many images its patient's facts, as text."""
+    found: list[dict[str, str]] = [{} for _ in range(count)]
+    for fact, given in facts.items():
+        is_one_each = isinstance(given, Iterable) and not isinstance(given, str)
+        values = list(given) if is_one_each else [given] * count  # type: ignore[arg-type]
+        if len(values) != count:
+            raise UserError(f"There are {count:,} images and {len(values):,} values of {fact}. Give one, or one each.")
+        for patient, value in zip(found, values):
+            if not pd.isna(value) and value != "":
+                patient[fact] = str(value)
+    for patient in found:
+        patients.check_typed(patient)
+    return found
+
+
+def check_sensitivity(share: float | None, called: str = "The sensitivity") -> None:
+    """Refuse what is no share, such as a percentage."""
+    if share is not None and not 0 < share <= 1:
+        raise UserError(f"{called} is a share above 0 and up to 1, such as 0.95.")
+
+
+def existing_file(path: AnyPath) -> Path:
+    """Return the full path of a model file, or say that there is none."""
+    found = absolute(path)
+    if not found.is_file():
+        raise UserError(f"There is no model file {found}.")
+    return found
+
+
+def load_model(path: AnyPath, *, progress: bool = True) -> Model:
+    """Open a model file. That needs no workspace, and runs no code from the file.
+
+    Parameters
+    ----------
+    path
+        A file that `Model.save`, `lesionlab train --out` or the Predict page has written. Any plugin that it names
+        must be defined in this program, installed, or in the `plugins` folder of the workspace used last.
+    progress
+        Show a progress bar while it classifies many images.
+
+    Examples
+    --------
+    >>> lesionlab.load_model("first.lesionmodel").predict(["photo.jpg"])
+    """
+    plugins.refresh_without_workspace()
+    return Model(models.load_file(existing_file(path)), None, progress)
+
+
+def train(
+    connection: Connection,
+    dataset: Dataset,
+    recipes: Sequence[Recipe],
+    name: str,
+    sensitivity: float | None,
+    test_title: str | None = None,
+) -> Model:
+    """Choose among recipes by cross-validation, and keep the model in the workspace."""
+    check_sensitivity(sensitivity)
+    backend = connection.ready()
+    fitted = connection.perform(
+        lambda job: training.train(backend, job, dataset, recipes, name, sensitivity, test_title)
+    )
+    return Model(fitted, connection)
+
+
+def get(connection: Connection, name: AnyPath) -> Model:
+    """Open a model of a workspace by its name, or else a model file."""
+    backend = connection.ready()
+    [written] = as_written(name)
+    path = models.locate(backend, written)
+    is_kept = path.parent == backend.models
+    return Model(models.load_file(path), connection if is_kept else None, connection.shows_progress)
+
+
+def add(connection: Connection, path: AnyPath, name: str) -> Model:
+    """Import a model file into a workspace."""
+    backend = connection.ready()
+    found = existing_file(path)
+    models.load_file(found)  # it refuses a file that is too large before reading it
+    return Model(models.add(backend, found.read_bytes(), name), connection)
+
+
+def delete(connection: Connection, name: str) -> None:
+    """Delete a model of a workspace, whether it can be opened or not."""
+    backend = connection.ready()
+    try:
+        fitted = models.load(backend, name)
+    except UserError:
+        if name not in models.names(backend):
+            raise
+        models.delete_unusable(backend, name)
+    else:
+        models.delete(backend, fitted)
+
+
+def table(connection: Connection) -> pd.DataFrame:
+    """Return a row for each model of a workspace, the latest first. One that cannot be opened has its `error`."""
+    backend = connection.ready()
+    rows = []
+    for name in models.names(backend):
+        try:
+            manifest = models.load(backend, name).manifest
+        except UserError as error:
+            rows.append({"name": name, "error": str(error)})
+        else:
+            rows.append(msgspec.structs.asdict(manifest) | {"recipe": manifest.recipe.title})
+    columns = ["name", "recipe", "dataset", "images", "classes", "positive", "sensitivity", "error"]
+    return pd.DataFrame(rows, columns=columns).astype({"images": "Int64"})

@@ -1,0 +1,53 @@
+"""Running studies to their end. The engine holds one external set for each study, so several make several studies."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lesionlab.api.connection import Connection
+from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.external import External
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.study.spec import Study
+from lesionlab.service import library, studies
+from lesionlab.service.library import StudyRow
+
+
+class Run(NamedTuple):
+    """A study as the workspace records it, and the keys of the cells that had to be fitted for it just now."""
+
+    row: StudyRow
+    fitted: frozenset[str] = frozenset()
+
+
+def _ended(connection: Connection, job: Job) -> Run:
+    fitted: set[str] = set()
+    for part, cached in connection.follow(job):
+        fitted |= set(part.recipes) - cached
+    return Run(library.get(connection.ready(), job.key), frozenset(fitted))
+
+
+def run(
+    connection: Connection, dataset: Dataset, study: Study, external: External | None, variant: str | None = None
+) -> Run:
+    """Run a study, and test it on an external set if one is given."""
+    job = studies.start(connection.ready(), dataset, study, connection.who, external, variant)
+    return _ended(connection, job)
+
+
+def run_on_each(connection: Connection, dataset: Dataset, study: Study, externals: Sequence[External]) -> list[Run]:
+    """Run a study once for each external set, or once without any. Its own folds are fitted only the first time."""
+    if not externals:
+        return [run(connection, dataset, study, None)]
+    return [run(connection, dataset, study, external) for external in externals]
+
+
+def resume(connection: Connection, row: StudyRow) -> Run:
+    """Finish a study on the data that it began on."""
+    return _ended(connection, studies.resume(connection.ready(), row, connection.who))
+
+
+def search(connection: Connection, dataset: Dataset, start: Study, trials: int) -> Run:
+    """Search for the best recipe, and score it on images that the search never saw."""
+    backend = connection.ready()
+    key = connection.perform(lambda job: studies.find_best(backend, job, dataset, start, trials))
+    return _ended(connection, backend.jobs[key])

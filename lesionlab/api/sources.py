@@ -1,0 +1,22 @@
+"""From a user's arguments to the source of a dataset."""
+
+from msgspec.structs import replace
+
+from lesionlab.api.paths import AnyPath, absolute
+from lesionlab.core.datasets.dataset import Source
+
+
+def changed(source: Source, labels: AnyPath | None, masks: AnyPath | None, **columns: str | None) -> Source:
+    """Change what was given of a source's table, masks and columns. An empty text means that there is none."""
+    if labels is not None:
+        source = replace(source, labels=_place(labels))
+    if masks is not None:
+        source = replace(source, masks=_place(masks))
+    given_columns = {role: name for role, name in columns.items() if name is not None}
+    return replace(source, columns=replace(source.columns, **given_columns))
+
+
+def _place(path: AnyPath) -> str:
+    if path == "":
+        return ""
+    return str(absolute(path))
