@@ -1,3 +1,5 @@
+"""`python -m lesionlab`, which is the `lesionlab` command."""
+
 from lesionlab.cli import main
 
 main()

@@ -1,57 +1,129 @@
-"""`import`, `rescan` and `datasets`."""
+"""The commands that bring datasets in, look at them and change them."""
 
 from argparse import Namespace
-from contextlib import closing
-from pathlib import Path
+from typing import Any
 
-from msgspec.structs import replace
+from lesionlab.api.datasets import Dataset
+from lesionlab.commands import Output
+from lesionlab.commands.arguments import pairs
+from lesionlab.commands.lab import open_lab
+from lesionlab.commands.output import listing, records
 
-from lesionlab.commands import Output, wait_for
-from lesionlab.core.datasets.dataset import Columns, Dataset, Source
-from lesionlab.service import datasets, versions
-from lesionlab.service.lab import Lab
+_SOURCE_OPTIONS = ("labels", "masks", "label_column", "id_column", "group_column", "split_column")
 
 
 def _described(dataset: Dataset) -> Output:
-    summary = dataset.summary()
-    lines = [
-        f"{dataset.title}: {summary['images']:,} images in {summary['groups']:,} groups, {summary['masks']:,} masks",
-        *(
-            f"  {name}: {count:,}" + " (positive)" * (name == dataset.positive)
-            for name, count in dataset.counts.items()
-        ),
-        *dataset.notes,
-        *(f"Skipped {skipped.file} because {skipped.reason}." for skipped in dataset.record.skipped),
-    ]
-    return Output(summary, "\n".join(lines))
+    return Output(dataset.to_dict(), str(dataset))
 
 
-def _given(source: Source, args: Namespace) -> Source:
-    """Change a source by the options that were given."""
-    paths = {name: getattr(args, name) for name in ("path", "labels", "masks")}
-    paths = {name: text and str(Path(text).expanduser().resolve()) for name, text in paths.items() if text is not None}
-    columns = {role: getattr(args, f"{role}_column") for role in Columns.__struct_fields__}
-    columns = {role: name for role, name in columns.items() if name is not None}
-    return replace(source, **paths, columns=replace(source.columns, **columns))
+def _source_options(args: Namespace) -> dict[str, Any]:
+    return {option: getattr(args, option) for option in _SOURCE_OPTIONS}
 
 
 def add(args: Namespace) -> Output:
-    source = _given(Source(""), args)
-    with closing(Lab()) as lab:
-        return _described(wait_for(lambda job: datasets.add(lab, job, args.name or Path(source.path).stem, source)))
+    """`import`."""
+    with open_lab(args) as lab:
+        return _described(lab.add_dataset(args.path, args.name, **_source_options(args)))
 
 
-def rescan(args: Namespace) -> Output:
-    with closing(Lab()) as lab:
-        record = datasets.get(lab, args.name).record
-        source = versions.origin(lab, args.name).record.source
-        assert source
-        if args.path:
-            source = source.moved_to(str(Path(args.path).expanduser().resolve()))
-        return _described(wait_for(lambda job: datasets.rescan(lab, job, record, _given(source, args))))
+def download(args: Namespace) -> Output:
+    """`download`."""
+    with open_lab(args) as lab:
+        dataset = lab.download(
+            args.name, collection=args.collection, query=args.query, count=args.count, label_column=args.label_column
+        )
+        return _described(dataset)
+
+
+def collections(args: Namespace) -> Output:
+    """`collections`."""
+    with open_lab(args) as lab:
+        return listing(lab.collections())
+
+
+def names(args: Namespace) -> Output:
+    """`datasets`."""
+    with open_lab(args) as lab:
+        found = lab.dataset_names()
+    return Output(found, "\n".join(found))
 
 
 def show(args: Namespace) -> Output:
-    with closing(Lab()) as lab:
-        names = datasets.names(lab)
-    return Output(names, "\n".join(names))
+    """`dataset`: what `import` prints, or the table that an option asks for."""
+    with open_lab(args) as lab:
+        dataset = lab.dataset(args.dataset)
+        if args.images:
+            return listing(dataset.images, ["name", "label", "group", "split"])
+        if args.corrections:
+            return listing(dataset.corrections)
+        return _described(dataset)
+
+
+def rescan(args: Namespace) -> Output:
+    """`rescan`."""
+    with open_lab(args) as lab:
+        dataset = lab.dataset(args.name)
+        dataset.rescan(args.path, **_source_options(args))
+        return _described(dataset)
+
+
+def view(args: Namespace) -> Output:
+    """`view`."""
+    mapping = pairs(args.map, "--map needs OLD=NEW. With OLD= alone it drops a class.")
+    with open_lab(args) as lab:
+        made = lab.dataset(args.dataset).view(
+            args.name, mapping=mapping, keep=args.keep, per_class=args.per_class, seed=args.seed, positive=args.positive
+        )
+        return _described(made)
+
+
+def correct(args: Namespace) -> Output:
+    """`correct`."""
+    with open_lab(args) as lab:
+        dataset = lab.dataset(args.dataset)
+        dataset.correct(args.file, label=args.label, mask=args.mask, exclude=args.exclude)
+        return _described(dataset)
+
+
+def undo(args: Namespace) -> Output:
+    """`undo`."""
+    with open_lab(args) as lab:
+        dataset = lab.dataset(args.dataset)
+        dataset.undo(args.file)
+        return _described(dataset)
+
+
+def positive(args: Namespace) -> Output:
+    """`positive`."""
+    with open_lab(args) as lab:
+        dataset = lab.dataset(args.dataset)
+        dataset.set_positive(args.name)
+        return _described(dataset)
+
+
+def remove(args: Namespace) -> Output:
+    """`remove-dataset`."""
+    with open_lab(args) as lab:
+        lab.dataset(args.dataset).remove()
+    return Output({"removed": args.dataset}, f"Removed {args.dataset}. Its files and its results stay.")
+
+
+def check(args: Namespace) -> Output:
+    """`check`. A finding is no failure, so the status is 0 either way."""
+    with open_lab(args) as lab:
+        findings = records(lab.dataset(args.dataset).checks())
+    lines = [f"{'Fine' if row['fine'] else 'Look'}  {row['check']}. {row['finding']}" for row in findings]
+    return Output(findings, "\n".join(lines))
+
+
+def check_masks(args: Namespace) -> Output:
+    """`check-masks`: every image as data, and the doubtful ones as text."""
+    with open_lab(args) as lab:
+        checked = lab.dataset(args.dataset).check_masks(args.method)
+    doubtful = checked[checked["doubt"] != ""]
+    lines = [f"{len(doubtful):,} of {len(checked):,} masks are doubtful."]
+    lines += [f"  {row.file}: {row.doubt}" for row in doubtful.itertuples()]
+    dice = checked["dice"].dropna()
+    if len(dice):
+        lines.append(f"Mean Dice against the dataset's {len(dice):,} own masks: {dice.mean():.3f}")
+    return Output(records(checked), "\n".join(lines))

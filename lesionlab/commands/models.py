@@ -1,71 +1,116 @@
-"""`train` and `predict`."""
+"""The commands that train models, use them and look after them."""
 
 from argparse import Namespace
-from contextlib import closing
-from pathlib import Path
 
-from msgspec.structs import asdict
-
-from lesionlab.commands import Output, for_each, per_file, wait_for
-from lesionlab.core.datasets import patients
+from lesionlab.api.models import Model, check_sensitivity
+from lesionlab.commands import Output
+from lesionlab.commands.lab import open_lab
+from lesionlab.commands.output import listing, per_file
+from lesionlab.commands.results import chosen_cell
 from lesionlab.core.errors import UserError
-from lesionlab.core.learning.statistics import ENDS
-from lesionlab.core.models import evidence, file
-from lesionlab.core.models.model import Model
-from lesionlab.core.percent import percent, points
-from lesionlab.core.study import studyfile
-from lesionlab.service import datasets, models, training
-from lesionlab.service.lab import Lab
-from lesionlab.service.results import with_interval
+from lesionlab.core.percent import percent
+
+
+def _described(model: Model) -> Output:
+    return Output(model.to_dict(), str(model))
+
+
+def _saved(model: Model, file: str | None = None) -> Output:
+    if file:
+        model.save(file)
+    return Output(model.to_dict(), f"Saved {model}")
 
 
 def train(args: Namespace) -> Output:
-    study = studyfile.load(args.study)
-    if args.sensitivity is not None and not 0 < args.sensitivity <= 1:
-        raise UserError("--sensitivity is a share above 0 and up to 1, such as 0.95.")
-    with closing(Lab(scheduler=args.scheduler)) as lab:
-        dataset = wait_for(lambda job: datasets.fresh(lab, job, args.dataset))
-        recipes = study.resolved(dataset.working_size).recipes()
-        model = wait_for(lambda job: training.train(lab, job, dataset, recipes, args.name, args.sensitivity))
-    if args.out:
-        Path(args.out).write_bytes(file.dumps(model))
-    manifest = model.manifest
-    measured = evidence.scores(model)
-    lines = [
-        f"Saved {manifest.name}: {manifest.recipe.title}, trained on {manifest.images:,} images of {dataset.title}.",
-        model.rule,
-    ]
-    for how, scores in measured.items():
-        balanced = with_interval(*(scores["balanced_accuracy" + end] for end in ENDS))
-        lines.append(
-            f"{how}, in percent: balanced accuracy {balanced}, calibration error {points(scores['calibration_error'])}"
-        )
-    if manifest.validation not in measured:
-        lines.append(training.TOO_FEW)
-    return Output(asdict(manifest) | {"scores": measured}, "\n".join(lines))
+    """`train`."""
+    check_sensitivity(args.sensitivity, "--sensitivity")
+    with open_lab(args) as lab:
+        model = lab.train(args.study, args.dataset, args.name, sensitivity=args.sensitivity)
+    return _saved(model, args.out)
 
 
-def _line(result: dict, model: Model) -> str:
-    if result["unfamiliar"]:
-        return f"{result['file']}: unfamiliar. It is unlike the training images, so there is no verdict."
-    probabilities = result["probabilities"]
-    lines = [f"{result['file']}: {result['label']} ({percent(probabilities[result['label']], 0)})"]
-    if probabilities[result["label"]] < max(probabilities.values()):
+def train_cell(args: Namespace) -> Output:
+    """`train-cell`."""
+    check_sensitivity(args.sensitivity, "--sensitivity")
+    with open_lab(args) as lab:
+        model = chosen_cell(lab, args).train(args.name, sensitivity=args.sensitivity)
+    return _saved(model, args.out)
+
+
+def _line(answer: dict, model: Model) -> str:
+    if answer["unfamiliar"]:
+        return f"{answer['file']}: unfamiliar. It is unlike the training images, so there is no verdict."
+    probability = answer["probabilities"][answer["label"]]
+    lines = [f"{answer['file']}: {answer['label']} ({percent(probability, 0)})"]
+    if probability < max(answer["probabilities"].values()):
         lines.append(f"  That is not the likeliest class. {model.rule}")
-    if result["trained_on"]:
+    if answer["trained_on"]:
         lines.append("  The model trained on this image.")
     return "\n".join(lines)
 
 
 def predict(args: Namespace) -> Output:
-    patient = {fact: getattr(args, fact) for fact in patients.FACTS if getattr(args, fact)}
-    patients.check_typed(patient)
-    with closing(Lab()) as lab:
-        path = models.locate(lab, args.model)
-    model = models.load_file(path)
-    results = for_each(
-        models.classify,
-        [models.Question(path, model.manifest.recipe.plugins, image, None, patient) for image in args.images],
-        "Classifying",
-    )
-    return per_file(results, lambda result: _line(result, model))
+    """`predict`."""
+    with open_lab(args) as lab:
+        model = lab.model(args.model)
+    answers = model.answers(args.images, age=args.age, sex=args.sex, site=args.site)
+    return per_file(answers, lambda answer: _line(answer, model))
+
+
+def listed(args: Namespace) -> Output:
+    """`models`."""
+    with open_lab(args) as lab:
+        return listing(lab.models(), ["name", "recipe", "dataset", "images", "error"])
+
+
+def show(args: Namespace) -> Output:
+    """`model`."""
+    with open_lab(args) as lab:
+        return _described(lab.model(args.model))
+
+
+def add(args: Namespace) -> Output:
+    """`import-model`."""
+    with open_lab(args) as lab:
+        return _saved(lab.add_model(args.file, args.name))
+
+
+def export(args: Namespace) -> Output:
+    """`export-model`."""
+    with open_lab(args) as lab:
+        lab.model(args.model).save(args.out)
+    return Output({"file": args.out}, f"Wrote {args.out}.")
+
+
+def rename(args: Namespace) -> Output:
+    """`rename-model`."""
+    with open_lab(args) as lab:
+        model = lab.model(args.model)
+        model.rename(args.name)
+    return _described(model)
+
+
+def threshold(args: Namespace) -> Output:
+    """`threshold`. It changes a model of the workspace, never a file."""
+    check_sensitivity(args.sensitivity, "--sensitivity")
+    with open_lab(args) as lab:
+        model = lab.model(args.model)
+        if not model.in_workspace:
+            raise UserError(f"{args.model} is a file. Import it with `lesionlab import-model` to set its threshold.")
+        model.set_sensitivity(args.sensitivity)
+    return _described(model)
+
+
+def measure(args: Namespace) -> Output:
+    """`measure`."""
+    with open_lab(args) as lab:
+        model = lab.model(args.model)
+        model.measure()
+    return _described(model)
+
+
+def delete(args: Namespace) -> Output:
+    """`delete-model`."""
+    with open_lab(args) as lab:
+        lab.delete_model(args.model)
+    return Output({"deleted": args.model}, f"Deleted {args.model}.")

@@ -1,110 +1,121 @@
-"""`run` and `audit`."""
+"""The commands that run studies and look after their records."""
 
 from argparse import Namespace
-from contextlib import closing
 
-import pandas as pd
-from msgspec.structs import replace
-
-from lesionlab.commands import Output, follow, wait_for
-from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.external import External, suggest_external
+from lesionlab.api.lab import Lab
+from lesionlab.api.results import Result
+from lesionlab.commands import Output
+from lesionlab.commands.arguments import pairs
+from lesionlab.commands.lab import open_lab
+from lesionlab.commands.output import listing, records
 from lesionlab.core.datasets.vocabulary import spelled_as
 from lesionlab.core.errors import UserError
-from lesionlab.core.learning.metrics import METRICS
-from lesionlab.core.percent import percent
-from lesionlab.core.study import papers, studyfile
-from lesionlab.service import datasets, leakage, results, studies
-from lesionlab.service.lab import Lab
-from lesionlab.service.subjects import Subject
 
 
-def _external(dataset: Dataset, other: Dataset, mappings: list[str]) -> External:
-    external = suggest_external(dataset, other)
-    test = dict(external.test)
-    for theirs, equals, ours in (mapping.partition("=") for mapping in mappings):
-        theirs = spelled_as(theirs, other.classes)
-        if not equals or theirs not in other.classes:
-            raise UserError(f"--map needs THEIRS=OURS, where THEIRS is one of {', '.join(other.classes)}.")
-        test[theirs] = external.train.get(spelled_as(ours, dataset.classes), ours)
-    return replace(external, test={theirs: ours for theirs, ours in test.items() if ours}).respelled()
+def _reported(result: Result) -> Output:
+    """A study fails only if every cell does."""
+    data = result.to_dict()
+    errors = [cell["error"] for cell in data["cells"]]
+    if errors and all(errors):
+        return Output(data, str(result), errors[0])
+    return Output(data, str(result))
 
 
-def _as_data(part: studies.Part, cells: pd.DataFrame, cached: set[str], paper: str) -> list[dict]:
-    rows = cells.drop_duplicates("key").set_index("key")
-    return [
-        {
-            **{field: getattr(recipe, field) for field in ("color_space", "descriptor", "classifier", "selection")},
-            "status": "failed" if rows.at[key, "error"] else "done",
-            "error": rows.at[key, "error"] or None,
-            "cached": key in cached,
-            "left_out": part.plan.outline.left_out,
-            **{metric: float(rows.at[key, metric]) for metric in METRICS},
-            "interval": [float(rows.at[key, f"balanced_accuracy_{end}"]) for end in ("low", "high")],
-            "paper": papers.published(paper, recipe),
-        }
-        for key, recipe in part.recipes.items()
-    ]
-
-
-def _as_text(ranked: pd.DataFrame, subject: Subject) -> str:
-    outline = subject.outline
-    shown = pd.DataFrame({"Cell": ranked["label"], "Balanced": ranked["balanced_accuracy"].map(percent)})
-    ends = [ranked[f"balanced_accuracy_{end}"].map(percent) for end in ("low", "high")]
-    shown["95% interval"] = (ends[0] + "–" + ends[1]).where(ranked["error"] == "", "")
-    shown["Accuracy"] = ranked["accuracy"].map(percent)
-    if ranked["paper"].notna().any():
-        shown["Paper"] = ranked["paper"].map(percent)
-    shown["AUC"] = ranked["auc"].map(percent)
-    shown[""] = ranked["verdict"]
-    lines = [
-        f"{subject.dataset.title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: "
-        f"{percent(outline.baseline)}.",
-        *subject.notes,
-    ]
-    if subject.external and len(ranked) > 1:
-        lines.append(results.NO_WINNER)
-    return "\n".join([*lines, shown.to_string(index=False)])
+def _mapping(lab: Lab, words: list[str], externals: list[str]) -> dict[str, str]:
+    if not words or not externals:
+        return {}
+    classes = list(dict.fromkeys(name for other in externals for name in lab.dataset(other).classes))
+    advice = f"--map needs THEIRS=OURS, where THEIRS is one of {', '.join(classes)}."
+    mapping = pairs(words, advice)
+    if any(spelled_as(theirs, classes) not in classes for theirs in mapping):
+        raise UserError(advice)
+    return mapping
 
 
 def run(args: Namespace) -> Output:
-    study = studyfile.load(args.study)
-    with closing(Lab(scheduler=args.scheduler)) as lab:
-        dataset = wait_for(lambda job: datasets.fresh(lab, job, args.dataset))
-        external = None
-        if args.external:
-            external = _external(dataset, wait_for(lambda job: datasets.fresh(lab, job, args.external)), args.map)
-        job = studies.start(lab, dataset, study, studies.COMMAND_LINE, external)
-        outcome = follow(job)
-        stored = results.table(lab, dataset.record.name)
-        reports, texts = [], []
-        for (part, cached), mapping in zip(outcome, (None, external)):
-            outline = part.plan.outline
-            cells = stored[(stored["study"] == job.key) & (stored["plan"] == outline.key)]
-            reports.append(_as_data(part, cells, cached, study.paper))
-            texts.append(_as_text(results.rank(lab, cells, outline).cells, Subject(dataset, outline, mapping)))
-    outlines = [part.plan.outline for part, _ in outcome]
-    data = {"cells": reports[0], "protocol": outlines[0], "synthetic": dataset.record.synthetic, "mapping": external}
-    if external:
-        data["external_protocol"] = outlines[1]
-        for cell, other in zip(*reports):
-            cell["external"] = {key: other[key] for key in ("error", "interval", *METRICS)}
-            cell["external"]["shared_images"] = outlines[1].shared_images
-    failure = reports[0][0]["error"] if all(cell["error"] for cell in reports[0]) else ""
-    return Output(data, "\n\n".join(texts), failure)
+    """`run`."""
+    own_mapping = pairs(args.own_map, "--own-map needs OURS=NEW. With OURS= alone it drops a class.")
+    externals = [name for name in args.external if name]
+    with open_lab(args) as lab:
+        mapping = _mapping(lab, args.map, externals)
+        result = lab.run(args.study, args.dataset, external=externals, mapping=mapping, own_mapping=own_mapping)
+        return _reported(result)
+
+
+def search(args: Namespace) -> Output:
+    """`search`: what `run` prints for the winner, and the trials."""
+    with open_lab(args) as lab:
+        result = lab.search(args.study, args.dataset, trials=args.trials)
+        trials = result.trials
+        winner = _reported(result)
+        data = result.to_dict() | {"trials": records(trials)}
+    tried = listing(trials, ["recipe", "balanced_accuracy"]).text
+    return Output(data, f"By CV inside the training part:\n{tried}\n\n{winner.text}", winner.error)
 
 
 def audit(args: Namespace) -> Output:
-    study = studyfile.load(args.study)
-    if len(study.recipes()) > 1:
-        raise UserError(f"The audit takes a study of one cell, and this has {len(study.recipes())}.")
-    with closing(Lab(scheduler=args.scheduler)) as lab:
-        dataset = wait_for(lambda job: datasets.fresh(lab, job, args.dataset))
-        [recipe] = study.resolved(dataset.working_size).recipes()
-        asked = leakage.Audit(lab, dataset, recipe, args.only, not args.no_controls)
-        rows, refused = wait_for(asked.run), asked.remaining()[1]
-    heading = (
-        f"{recipe.title} on {dataset.title}, in percent with 95% intervals. Guessing gives a balanced accuracy of "
-        f"{percent(asked.plan.outline.chance)}.\n"
-    )
-    return Output(rows, heading + leakage.for_print(rows).to_string(index=False) if rows else "", refused)
+    """`audit`. It reports the protocols that fit this machine, and fails if one does not."""
+    with open_lab(args) as lab:
+        found = lab.audit(args.study, args.dataset, only=args.only, controls=not args.no_controls)
+    return Output(found.to_list(), str(found), found.refused)
+
+
+def listed(args: Namespace) -> Output:
+    """`studies`."""
+    with open_lab(args) as lab:
+        table = lab.studies(args.dataset, trashed=args.trashed)
+    table["started"] = [f"{started:%Y-%m-%d %H:%M:%S}" for started in table["started"]]
+    return listing(table, ["id", "name", "dataset", "external", "state", "cells", "ended", "started", "note"])
+
+
+def show(args: Namespace) -> Output:
+    """`results`."""
+    with open_lab(args) as lab:
+        return _reported(lab.result(args.study, args.dataset))
+
+
+def resume(args: Namespace) -> Output:
+    """`resume`."""
+    with open_lab(args) as lab:
+        return _reported(lab.result(args.study, args.dataset).resume())
+
+
+def run_again(args: Namespace) -> Output:
+    """`run-again`."""
+    with open_lab(args) as lab:
+        return _reported(lab.result(args.study, args.dataset).run_again())
+
+
+def _changed(result: Result, text: str) -> Output:
+    return Output({"id": result.id, "name": result.name, "note": result.note}, text)
+
+
+def rename(args: Namespace) -> Output:
+    """`rename-study`."""
+    with open_lab(args) as lab:
+        result = lab.result(args.study, args.dataset)
+        result.rename(args.name)
+    return _changed(result, f"The study is now called {result.name}.")
+
+
+def annotate(args: Namespace) -> Output:
+    """`annotate`."""
+    with open_lab(args) as lab:
+        result = lab.result(args.study, args.dataset)
+        result.annotate(args.note)
+    return _changed(result, f"Saved the note of {result.name}.")
+
+
+def trash(args: Namespace) -> Output:
+    """`trash`."""
+    with open_lab(args) as lab:
+        result = lab.result(args.study, args.dataset)
+        result.trash()
+    return _changed(result, f"Moved {result.name} to the trash. `lesionlab restore-study` brings it back.")
+
+
+def restore(args: Namespace) -> Output:
+    """`restore-study`."""
+    with open_lab(args) as lab:
+        result = lab.restore_study(args.study, args.dataset)
+    return _changed(result, f"Restored {result.name}.")
