@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from lesionlab.core.datasets.tables import Matcher, _column_names, find_header, 
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
 
-OwnTable = Path | pd.DataFrame
+OwnTable: TypeAlias = Path | pd.DataFrame
 EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "parquet")
 UNTITLED = re.compile(r"column \d+|Unnamed: \d+(\.\d+)?")  # what the importer and pandas call a column without a title
 _CONVERTED = re.compile(r"\.(nrrd|nii|nii\.gz|mha|mhd|dcm|npy|npz|pt)$", re.IGNORECASE)
