@@ -16,5 +16,5 @@ from lesionlab.ui import shell
 )
 def test_no_two_options_of_a_select_box_share_a_title(titles, shown):
     ids = [f"study {number}" for number in range(len(titles))]
-    distinct = shell._distinct(dict(zip(ids, titles)))
+    distinct = shell.distinct_titles(dict(zip(ids, titles)))
     assert list(distinct.items()) == list(zip(ids, shown))

@@ -99,7 +99,7 @@ def pin(**params: str) -> None:
         st.query_params.update(changed)
 
 
-def _distinct(options: Mapping[str, str]) -> dict[str, str]:
+def distinct_titles(options: Mapping[str, str]) -> dict[str, str]:
     """Number equal titles. The browser names its choice by the title, which would lead to the last of them."""
     titles = {}
     taken = set()
@@ -120,7 +120,7 @@ def url_choice(label: str, options: Mapping[str, str], param: str, help: str | N
     The id lives in the URL. Unlike the link of a bound widget, which holds the title, this one survives a renaming.
     """
     key = f"url {param}"
-    titles = _distinct(options)
+    titles = distinct_titles(options)
     ids = list(options)
 
     def remember() -> None:

@@ -1,6 +1,7 @@
 """One image up close: its mask, its channels, and what descriptors see in it."""
 
 import math
+from collections.abc import Mapping
 from typing import Literal
 
 import cv2
@@ -17,7 +18,7 @@ from lesionlab.core.imaging import color
 from lesionlab.core.imaging.decode import encode, fit
 from lesionlab.core.imaging.prepare import Preparation, Prepared
 from lesionlab.core.imaging.segment import doubt, outlined
-from lesionlab.core.registry import Pins
+from lesionlab.core.registry import Entry, Pins
 from lesionlab.service.figures import data as figures
 from lesionlab.ui import correction, shell
 from lesionlab.ui.server import lab
@@ -149,23 +150,19 @@ def _channels_and_codes(image: Prepared) -> None:
     lab().refresh_plugins()  # a click in a dialog runs the dialog alone, and not the sidebar
     offered = {name: descriptor for name, descriptor in DESCRIPTORS.items() if _is_offered(descriptor)}
     with st.container(horizontal=True):
-        color_space = st.segmented_control(
-            "Color space",
-            list(color.COLOR_SPACES),
-            default="ycbcr",
-            required=True,
-            format_func=lambda name: plain(color.title(name)),
-        )
-        name = st.segmented_control(
-            "Descriptor",
-            list(offered),
-            default="lbp",
-            required=True,
-            format_func=lambda name: plain(offered[name].title),
-        )
+        color_space = _choose("Color space", color.COLOR_SPACES, default="ycbcr")
+        name = _choose("Descriptor", offered, default="lbp")
     st.caption(plain(offered[name].about))
     for block in blocks_for(name, color_space, image.preparation):
         _block_row(image, block)
+
+
+def _choose(label: str, entries: Mapping[str, Entry], default: str) -> str:
+    """Offer entries of a registry. A plugin's title is its author's text, and may equal another's."""
+    titles = shell.distinct_titles({name: entry.title for name, entry in entries.items()})
+    return st.segmented_control(
+        label, list(titles), default=default, required=True, format_func=lambda name: plain(titles[name])
+    )
 
 
 def _block_row(image: Prepared, block: Block) -> None:
@@ -179,6 +176,5 @@ def _block_row(image: Prepared, block: Block) -> None:
     if block.descriptor.bins:
         with middle:
             code_map(image, block)
-    with right, shell.errors():  # a plugin may fail on one channel and work on the others
-        chart = figures.histogram(block.compute(image), [feature.name for feature in block.features])
-        st.plotly_chart(chart, key=f"histogram {block.channel}", alt="The descriptor's values")
+    chart = figures.histogram(block.compute(image), [feature.name for feature in block.features])
+    right.plotly_chart(chart, key=f"histogram {block.channel}", alt="The descriptor's values")

@@ -48,15 +48,17 @@ def plugin_list() -> None:
         table = pd.DataFrame(rows, columns=["Kind", "Name", "Source", "Revision"])
         st.table(table.map(plain), hide_index=True)
     for status in broken:
-        st.warning(plain(status.error), title=plain(f"{status.source} is broken"), icon=":material/extension_off:")
+        subject = f"'{status.name}' in {status.source}" if status.kind else status.source
+        st.warning(plain(status.error), title=plain(f"{subject} is broken"), icon=":material/extension_off:")
     if not statuses:
         st.caption("There is no plugin yet. A plugin is your own color space, descriptor or classifier.")
 
     with st.expander("How to add one", icon=":material/extension:"):
         st.write(
-            "On the server, put a Python file like this one into the workspace's `plugins` folder, or install a "
-            "package with an entry point in the group `lesionlab.plugins`. A new or edited file shows at the next "
-            "click. A plugin is code that runs on the server, so none can be added from a browser."
+            "On the server, put a Python file like this one into the workspace's `plugins` folder. "
+            "A new or edited file shows at the next click. "
+            "Or install a package with an entry point in the group `lesionlab.plugins`, and restart. "
+            "A plugin is code that runs on the server, so none can be added from a browser."
         )
         st.code(_EXAMPLE_PLUGIN, language="python")
 
