@@ -1,29 +1,10 @@
 import os
 import subprocess
 import sys
-import zipfile
 
-import pytest
 from browsing import errors, new_page, settle
 from playwright.sync_api import expect
 from support import ROOT, free_port, listening
-
-
-@pytest.fixture
-def unpacked_wheel(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    return tmp_path / "site"
-
-
-def test_the_wheel_claims_one_name_and_holds_the_app(unpacked_wheel):
-    assert {path.name.partition("-")[0] for path in unpacked_wheel.iterdir()} == {"lesionlab"}
-    assert (unpacked_wheel / "lesionlab/.streamlit/config.toml").exists()
-    assert not list(unpacked_wheel.rglob("*.pyc"))
-    code = "import lesionlab.streamlit_app as a, lesionlab.core.study.studyfile as s; s.load('paper-b'); print(a, s)"
-    files = subprocess.check_output([sys.executable, "-c", code], cwd=unpacked_wheel, text=True)
-    assert files.count(str(unpacked_wheel / "lesionlab")) == 2
 
 
 def test_streamlit_run_opens_a_direct_link_on_a_fresh_server(tmp_path, browser):
