@@ -13,24 +13,26 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
-from itertools import product
+from functools import partial
+from itertools import cycle, product
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import common  # noqa: F401 - it makes the tests' helpers importable
 import cv2
 import numpy as np
 from browsing import choose, errors, new_page, press, settle
-from msgspec.structs import replace
 from playwright.sync_api import Browser, Page, sync_playwright
 from support import run, server, study, trained
 
+from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.imaging.decode import decode, encode, read
-from lesionlab.core.learning import intervals, metrics
 from lesionlab.core.study import studyfile
 from lesionlab.core.study.cache import Cell
 from lesionlab.core.study.cellkey import keyed
-from lesionlab.core.study.plan import make_plan
+from lesionlab.core.study.plan import Plan, make_plan
+from lesionlab.core.study.spec import Study
 from lesionlab.service import datasets, models
 from lesionlab.service.lab import Lab
 from lesionlab.store.studies import Request
@@ -49,17 +51,58 @@ WATCH = """() => { window.took = new Promise(done => {
     setTimeout(() => done(30000), 30000);
 }) }"""
 RESULTS_TABS = ("Charts", "Cell", "What if", "Compare", "Export", "Studies", "Leaderboard")
+DATASET_TABS = ("Gallery", "Audit", "Overview")
+UPLOAD_SIZES = [(600, 450)] * 3 + [(6000, 4000)] * 2
+WARM_UP_MS = 15_000  # a new server warms its workers meanwhile
+CROWD_SECONDS = 300
+CLICKING_SESSIONS = 9
+
+
+class Interaction(NamedTuple):
+    """A click on a tab or a radio button, or the choice of an option in a box."""
+
+    role: str
+    name: str
+    option: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in self if part)
+
+
 INTERACTIONS = (
-    "tab: Charts", "radio: Score against time", "radio: Pivot", "box: Rows: Size", "box: Rows: Classifier",
-    "tab: Cell", "box: Cell: HSV · MBC", "radio: By class", "radio: By metadata", "radio: Curves", "radio: Recipe",
-    "tab: What if", "box: From: Gray · LDN", "tab: Compare", "box: Against: Lab · LBP", "radio: Two settings",
-    "box: Setting: Balance", "box: Setting: Color space", "tab: Leakage audit", "tab: Export", "tab: Studies",
-    "tab: Leaderboard", "box: Metric: AUC", "box: Metric: F1", "box: Sort by: Descriptor", "box: Sort by: Score",
-    "box: Study: 190 smote", "box: Study: All studies",
-)  # fmt: skip
+    Interaction("tab", "Charts"),
+    Interaction("radio", "Score against time"),
+    Interaction("radio", "Pivot"),
+    Interaction("box", "Rows", "Size"),
+    Interaction("box", "Rows", "Classifier"),
+    Interaction("tab", "Cell"),
+    Interaction("box", "Cell", "HSV · MBC"),
+    Interaction("radio", "By class"),
+    Interaction("radio", "By metadata"),
+    Interaction("radio", "Curves"),
+    Interaction("radio", "Recipe"),
+    Interaction("tab", "What if"),
+    Interaction("box", "From", "Gray · LDN"),
+    Interaction("tab", "Compare"),
+    Interaction("box", "Against", "Lab · LBP"),
+    Interaction("radio", "Two settings"),
+    Interaction("box", "Setting", "Balance"),
+    Interaction("box", "Setting", "Color space"),
+    Interaction("tab", "Leakage audit"),
+    Interaction("tab", "Export"),
+    Interaction("tab", "Studies"),
+    Interaction("tab", "Leaderboard"),
+    Interaction("box", "Metric", "AUC"),
+    Interaction("box", "Metric", "F1"),
+    Interaction("box", "Sort by", "Descriptor"),
+    Interaction("box", "Sort by", "Score"),
+    Interaction("box", "Study", "190 smote"),
+    Interaction("box", "Study", "All studies"),
+)
 
 
 def click(page: Page, name: str, role: str = "tab") -> float:
+    """Click a control, and return the seconds until the answer is drawn."""
     page.evaluate(WATCH)
     page.get_by_role(role, name=name).first.click()
     seconds = page.evaluate("window.took") / 1000
@@ -68,9 +111,19 @@ def click(page: Page, name: str, role: str = "tab") -> float:
     return round(seconds, 2)
 
 
+def pick(page: Page, label: str, option: str) -> float:
+    """Type an option into a box, and time the click on it."""
+    page.get_by_role("combobox", name=label).last.click()
+    page.keyboard.press("Control+a")
+    page.keyboard.type(option)
+    return click(page, option, "option")
+
+
 def until_text(page: Page, action: Callable[[], object], *texts: str) -> list[float]:
-    start, times = time.perf_counter(), []
+    """Return the seconds from the start of an action until each text is on the page."""
+    start = time.perf_counter()
     action()
+    times = []
     for text in texts:
         page.wait_for_function("text => document.body.textContent.includes(text)", arg=text, timeout=20_000)
         times.append(round(time.perf_counter() - start, 2))
@@ -78,6 +131,7 @@ def until_text(page: Page, action: Callable[[], object], *texts: str) -> list[fl
 
 
 def opened(browser: Browser, url: str, **params: str) -> Page:
+    """Open an address in a session of its own, and wait until it is drawn."""
     page = new_page(browser)
     page.set_default_timeout(40_000)
     page.goto(f"{url}?{urlencode(params)}")
@@ -85,32 +139,74 @@ def opened(browser: Browser, url: str, **params: str) -> Page:
     return page
 
 
+def _time_every_page(page: Page) -> dict[str, float]:
+    times = {"Datasets": click(page, "Datasets", "link")}
+    for tab in ("Audit", "Gallery"):
+        times[tab] = click(page, tab)
+    times["page turn"] = max(click(page, "Next", "button") for _ in range(3))
+    click(page, "Overview")
+    for link in ("Experiment", "Results"):
+        times[link] = click(page, link, "link")
+    for tab in RESULTS_TABS:
+        times[tab] = click(page, tab)
+    for link in ("Features", "Predict"):
+        times[link] = click(page, link, "link")
+    return times
+
+
 def pages(browser: Browser, *names: str) -> None:
-    page, start = new_page(browser), time.perf_counter()
+    """Time the first page of a new server, then two visits to every page of each dataset."""
+    page = new_page(browser)
+    start = time.perf_counter()
     with server(default_home()) as url:
-        until_text(page, lambda: page.goto(url), "Run the demo")
+        until_text(page, partial(page.goto, url), "Run the demo")
         print(f"First page {time.perf_counter() - start:.1f} s after starting the server")
         page.wait_for_timeout(6000)
         for name in names:
             page = opened(browser, url, dataset=name)
             for visit in ("first", "again"):
-                times = {"Datasets": click(page, "Datasets", "link")} | {
-                    tab: click(page, tab) for tab in ("Audit", "Gallery")
-                }
-                times["page turn"] = max(click(page, "Next", "button") for _ in range(3))
-                click(page, "Overview")
-                times |= {link: click(page, link, "link") for link in ("Experiment", "Results")}
-                times |= {tab: click(page, tab) for tab in RESULTS_TABS}
-                print(
-                    name,
-                    visit,
-                    times | {link: click(page, link, "link") for link in ("Features", "Predict")},
-                    flush=True,
-                )
+                print(name, visit, _time_every_page(page), flush=True)
             page.close()
 
 
+def _time_run(page: Page, button: str, answer: str) -> list[float]:
+    """Run the study of the Experiment page until a text of its answer shows, and go back."""
+    times = until_text(page, page.get_by_role("button", name=button).click, answer)
+    settle(page)
+    press(page, "Experiment", "link")
+    return times
+
+
+def _time_cached_study(page: Page) -> None:
+    for _ in range(3):
+        choose(page, "Preset", "paper-a-kaggle")
+        print("Cached study", _time_run(page, "Run 44", "As the best of 44"))
+
+
+def _time_new_color_spaces(page: Page) -> None:
+    choose(page, "Preset", "color-spaces")
+    for unwanted in ("Gray", "RGB", "Lab", "YCbCr", "LBP", "LDiP"):
+        press(page, unwanted)
+    page.get_by_text("Evaluation").click()
+    page.get_by_label("Seed", exact=True).fill(str(secrets.randbelow(10**6)))  # so that no cell is cached
+    for old, new in (("HSV", "Lab"), ("Lab", "YCbCr"), ("YCbCr", "HSV")):
+        press(page, old)
+        press(page, new)
+        print(f"New color space {new}", _time_run(page, "Run 1 cell", "Make a model"))
+
+
+def _time_uploads(browser: Browser, url: str, dataset: Dataset) -> None:
+    for path, size in zip(dataset.images["path"], UPLOAD_SIZES):
+        page = opened(browser, f"{url}/predict")
+        rgb = cv2.resize(decode(read(path)), size)
+        file = {"name": "x.jpg", "mimeType": "image/jpeg", "buffer": encode(rgb, ".jpg")}
+        upload = partial(page.locator("input[type=file]").set_input_files, file)
+        print("Upload", size, until_text(page, upload, "%", "codes of V"))
+        page.close()
+
+
 def clicks(browser: Browser, name: str) -> None:
+    """Time a cached study, a cell in a new color space, and the answer to an upload."""
     with closing(Lab()) as lab:
         dataset = lab.datasets.get(name)
         run(lab, dataset, studyfile.load("paper-a-kaggle"))
@@ -118,103 +214,66 @@ def clicks(browser: Browser, name: str) -> None:
         lab.features.drop()
     with server(default_home()) as url:
         page = opened(browser, f"{url}/experiment", dataset=name)
-        page.wait_for_timeout(15_000)
-        for _ in range(3):
-            choose(page, "Preset", "paper-a-kaggle")
-            print(
-                "Cached study", until_text(page, page.get_by_role("button", name="Run 44").click, "As the best of 44")
-            )
-            settle(page)
-            press(page, "Experiment", "link")
-        choose(page, "Preset", "color-spaces")
-        for unwanted in ("Gray", "RGB", "Lab", "YCbCr", "LBP", "LDiP"):
-            press(page, unwanted)
-        page.get_by_text("Evaluation").click()
-        page.get_by_label("Seed", exact=True).fill(str(secrets.randbelow(10**6)))
-        for old, new in (("HSV", "Lab"), ("Lab", "YCbCr"), ("YCbCr", "HSV")):
-            press(page, old)
-            press(page, new)
-            print(
-                f"New color space {new}",
-                until_text(page, page.get_by_role("button", name="Run 1 cell").click, "Make a model"),
-            )
-            settle(page)
-            press(page, "Experiment", "link")
+        page.wait_for_timeout(WARM_UP_MS)
+        _time_cached_study(page)
+        _time_new_color_spaces(page)
         page.close()
-        for number, size in enumerate([(600, 450)] * 3 + [(6000, 4000)] * 2):
-            page, rgb = opened(browser, f"{url}/predict"), decode(read(dataset.images["path"][number]))
-            upload = {"name": "x.jpg", "mimeType": "image/jpeg", "buffer": encode(cv2.resize(rgb, size), ".jpg")}
-            field = page.locator("input[type=file]")
-            print("Upload", size, until_text(page, lambda f=field, u=upload: f.set_input_files(u), "%", "codes of V"))
-            page.close()
+        _time_uploads(browser, url, dataset)
     with closing(Lab()) as lab:
         models.delete(lab, model)
 
 
-def pick(page: Page, label: str, option: str) -> float:
-    page.get_by_role("combobox", name=label).last.click()
-    page.keyboard.press("Control+a")
-    page.keyboard.type(option)
-    return click(page, option, "option")
+def _store_made_up_study(lab: Lab, plan: Plan, chosen: Study, rng: np.random.Generator) -> None:
+    """Store a study as done, with random scores in place of fits."""
+    dataset = plan.dataset
+    recipes = keyed(chosen.recipes(), plan)
+    request = Request(dataset.record.name, dataset.version, dataset.positive, chosen)
+    lab.studies.begin(chosen.name, request, "benchmark", [(key, dataset.version, False) for key in recipes])
+    truth_of_splits = [np.eye(2)[dataset.y[split.tested]] for split in plan.splits]
+    for key, recipe in recipes.items():
+        skill = rng.random()
+        scores = [skill * truth + rng.normal(size=truth.shape) for truth in truth_of_splits]
+        cell = Cell(key, recipe, plan.outline, seconds=1 + rng.random())
+        lab.cells.save(cell.with_scores(plan, scores))
+    lab.studies.end(chosen.name, "done")
 
 
-def every_interaction(page: Page) -> dict[str, float]:
+def _store_2000_cells(lab: Lab) -> None:
+    grid = study(
+        color_spaces=["gray", "rgb", "hsv", "lab", "ycbcr"],
+        descriptors=["lbp", "ldn", "phog", "ldip", "mbc"],
+        classifiers=["svm-rbf", "xgboost", "logistic", "knn"],
+    )
+    dataset = datasets.get(lab, "demo")
+    plan = make_plan(dataset, grid.splitting, seed=0)
+    rng = np.random.default_rng(0)
+    for size, balance in product(range(100, 200, 10), ("weights", "smote")):
+        chosen = studyfile.changed(grid, name=f"{size} {balance}", size=size, balance=balance)
+        _store_made_up_study(lab, plan, chosen.resolved(dataset.working_size), rng)
+
+
+def _time_every_interaction(page: Page) -> dict[str, float]:
     times = {}
-    for step in INTERACTIONS:
-        kind, name, *option = step.split(": ")
-        times[step] = pick(page, name, *option) if option else click(page, name, kind)
+    for interaction in INTERACTIONS:
+        if interaction.option:
+            times[str(interaction)] = pick(page, interaction.name, interaction.option)
+        else:
+            times[str(interaction)] = click(page, interaction.name, interaction.role)
     page.get_by_role("button", name="Filters").click()
-    return times | {"filter": pick(page, "Classifier", "xgboost")}
+    times["filter"] = pick(page, "Classifier", "xgboost")
+    return times
 
 
 def cells(browser: Browser) -> None:
-    """Store 2,000 cells on one set of folds, with random scores in place of fits."""
+    """Time every interaction of Results, twice, with 2,000 cells on one set of folds."""
     with tempfile.TemporaryDirectory() as home:
         with closing(Lab(Path(home))) as lab:
-            dataset, rng = datasets.get(lab, "demo"), np.random.default_rng(0)
-            grid = study(
-                ["gray", "rgb", "hsv", "lab", "ycbcr"],
-                ["lbp", "ldn", "phog", "ldip", "mbc"],
-                ["svm-rbf", "xgboost", "logistic", "knn"],
-            )
-            plan = make_plan(dataset, grid.splitting, 0)
-            rows, sizes = (
-                np.concatenate([split.tested for split in plan.splits]),
-                [len(split.tested) for split in plan.splits],
-            )
-            for size, balance in product(range(100, 200, 10), ("weights", "smote")):
-                each = replace(
-                    studyfile.changed(grid, size=size, balance=balance).resolved(0), name=f"{size} {balance}"
-                )
-                recipes = keyed(each.recipes(), plan)
-                lab.studies.begin(
-                    each.name,
-                    Request("demo", dataset.version, dataset.positive, each),
-                    "benchmark",
-                    [(key, dataset.version, False) for key in recipes],
-                )
-                for key, recipe in recipes.items():
-                    scores = rng.random() * np.eye(2)[dataset.y[rows]] + rng.normal(size=(len(rows), 2))
-                    p = metrics.Predictions(rows, 0 * rows, np.repeat(range(5), sizes), scores)
-                    lab.cells.save(
-                        Cell(
-                            key,
-                            recipe,
-                            plan.outline,
-                            "",
-                            1 + rng.random(),
-                            p,
-                            metrics.bootstrap(p, dataset.y, plan.groups, 0),
-                            metrics.by_fold(p, dataset.y, 0),
-                            steps=intervals.steps(p, dataset.y, plan.groups, 0),
-                        )
-                    )
-                lab.studies.end(each.name, "done")
+            _store_2000_cells(lab)
         with server(home) as url:
             for visit in ("first", "again"):
                 page = opened(browser, f"{url}/results")
-                page.wait_for_timeout(15_000)  # the server warms its workers
-                times = every_interaction(page)
+                page.wait_for_timeout(WARM_UP_MS)
+                times = _time_every_interaction(page)
                 page.close()
                 print(visit, times, f"{len(times)} interactions, the slowest {max(times.values())} s", flush=True)
 
@@ -222,26 +281,35 @@ def cells(browser: Browser) -> None:
 def crowd(browser: Browser, name: str) -> None:
     """One session watches the running study, and nine take turns to click through Results and Datasets."""
     with server(default_home()) as url:
-        (watcher := new_page(browser)).goto(f"{url}/results?dataset={name}")
-        sessions = [
-            opened(browser, f"{url}/{'results' if i % 2 else 'datasets'}", dataset="demo" if i % 2 else name)
-            for i in range(9)
-        ]
-        times, end, turn = [], time.monotonic() + 300, 0
+        watcher = new_page(browser)
+        watcher.goto(f"{url}/results?dataset={name}")
+        sessions = []
+        for number in range(CLICKING_SESSIONS):
+            if number % 2:
+                sessions.append((opened(browser, f"{url}/results", dataset="demo"), cycle(RESULTS_TABS)))
+            else:
+                sessions.append((opened(browser, f"{url}/datasets", dataset=name), cycle(DATASET_TABS)))
+        times = []
+        end = time.monotonic() + CROWD_SECONDS
         while time.monotonic() < end:
-            for i, page in enumerate(sessions):
-                tabs = RESULTS_TABS if i % 2 else ("Gallery", "Audit", "Overview")
-                times.append(click(page, tabs[turn % len(tabs)]))
-            turn += 1
-        quick, running = np.mean(np.array(times) < 1), watcher.get_by_test_id("stProgress").count() > 0
-        print(
-            f"{len(times)} clicks, median {np.median(times):.2f} s, {quick:.1%} under 1 s; still running: {running}",
-            errors(watcher),
-        )
+            times += [click(page, next(tabs)) for page, tabs in sessions]
+        quick_share = np.mean(np.array(times) < 1)
+        is_running = watcher.get_by_test_id("stProgress").count() > 0
+        summary = f"{len(times)} clicks, median {np.median(times):.2f} s, {quick_share:.1%} under 1 s"
+        print(f"{summary}; still running: {is_running}", errors(watcher))
 
 
-with (
-    sync_playwright() as playwright,
-    closing(playwright.chromium.launch(executable_path=shutil.which("chromium"))) as chromium,
-):
-    {"pages": pages, "clicks": clicks, "cells": cells, "crowd": crowd}[sys.argv[1]](chromium, *sys.argv[2:])
+def main() -> None:
+    """Run the benchmark that the command line names."""
+    benchmarks = {"pages": pages, "clicks": clicks, "cells": cells, "crowd": crowd}
+    if len(sys.argv) < 2 or sys.argv[1] not in benchmarks:
+        raise SystemExit(__doc__)
+    name, *arguments = sys.argv[1:]
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        with closing(chromium):
+            benchmarks[name](chromium, *arguments)
+
+
+if __name__ == "__main__":
+    main()
