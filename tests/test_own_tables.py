@@ -426,6 +426,8 @@ def test_labels_alone_have_no_auc_and_are_paired_with_own_cells(lab, dataset, an
     cell = imported(lab, dataset, filled_in.rename(columns={"said": "Predicted class"}))
     assert cell[["auc", "auc_low", "auc_high"]].isna().all()
     assert cell["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(answers["label"], answers["said"]))
+    exported = exports.predictions(lab.cells.predictions(cell["key"]), dataset)
+    assert imported(lab, dataset, exported)["key"] == cell["key"]
 
     subject = subject_of(lab, pd.DataFrame([cell]))
     assert "cannot check that the tool kept to these folds" in subject.notes[-1]

@@ -273,11 +273,14 @@ def read_verdicts(joined: Joined, columns: Sequence[str], y: np.ndarray, outline
             readings[-1] += ", which is named from 0.5"
         _refuse_opposite(joined, column, scores[:, label], predicted == label, classes[label])
     elif predicted is not None and not found.by_class:
-        reading = f"Read: {readings[0]}. Without a score for each class, AUC is undefined."
-        return Verdicts(np.eye(len(classes), dtype=np.float32)[predicted], graded=False, reading=reading)
+        scores = np.eye(len(classes))[predicted]
     else:
         raise _no_answer(joined, found, classes)
 
+    graded = not np.isin(scores, [0, 1]).all()
+    reading = f"Read: {' and '.join(readings)}."
+    if not graded:
+        reading += " With labels alone, AUC is undefined."
     if predicted is not None:
         scores = _agreeing(joined, scores, predicted, positive)
-    return Verdicts(scores.astype(np.float32), graded=True, reading=f"Read: {' and '.join(readings)}.")
+    return Verdicts(scores.astype(np.float32), graded, reading)
