@@ -1,19 +1,40 @@
-"""Quantiles of edge, ridge and blob strength at five scales: pigment network, dots, streaks and vessels.
+"""Structure bands: the strength of edges, lines and dots at five scales, for pigment network, streaks and vessels.
 
-The measures come from the gradient and the Hessian's eigenvalues, so turning the image does not change them.
-Values are on a logarithmic scale on which a flat region is 0.
+Formula
+    Pigments add up in the logarithm of a color. So with r = ln(R + 12), and g and b likewise, the three channels are
+
+        lightness 200 (r + g + b) / 3      redness 400 (r − g)      yellowness 400 (g − b)
+
+    Each is taken at 1, 1/2, … 1/16 size and lightly blurred. Its gradient ∇ and the eigenvalues λ₁ ≥ λ₂ of its
+    Hessian give four measures, which do not depend on how the image is turned:
+
+        edges        2 |∇|
+        dark lines   2 λ₁        high in a valley or a pit
+        dark dots    2 λ₂        high only in a pit, and below zero on a ridge
+        streaks      λ₁ − λ₂     high where a structure is long
+
+    A measure v is then compressed to about 12 log₂(1 + |v|), with its sign.
+
+Values
+    900: 5 scales × 3 channels × 4 measures × the core, the rim and the skin with its halo (see `regions`) × the
+    quantiles at 1%, 15%, 50%, 85% and 99%. A flat region gives values within 0.5 of 0, and 12 more is twice as strong.
+
+Source
+    This project's own design. docs/best.md measures what it adds.
 """
 
 import cv2
 import numpy as np
 
 from lesionlab.core.descriptors.base import Descriptor, Feature
-from lesionlab.core.descriptors.regions import QUANTILES, histograms, nearest, pyramid, quantiles, zone_map
+from lesionlab.core.descriptors.codemaps import three_rows
+from lesionlab.core.descriptors.regions import pyramid, quantiles, resize_labels, zone_histograms, zone_map
 from lesionlab.core.jit import inline, kernel
 
 _SCALES = 5
-_SHARES = QUANTILES[[0, 2, 4, 6, 8]]
+_SHARES = np.array([0.01, 0.15, 0.5, 0.85, 0.99])
 _ZONES = ("core", "rim", "skin")
+_MERGE_HALO_WITH_SKIN = np.array([0, 1, 2, 2, 3], np.uint8)  # from the labels of `zone_map`
 _CHANNELS = ("lightness", "redness", "yellowness")
 _MEASURES = {
     "edges": "steepness of edges",
@@ -21,43 +42,66 @@ _MEASURES = {
     "dark dots": "depth of dark dots, or below zero the height of bright lines",
     "streaks": "elongation of structures",
 }
-# Optical density, where pigments add up: its mean, then red against green and green against blue.
-_DENSITY = np.log(np.arange(256, dtype=np.float32) + 12)
-_OPPONENTS = 200 * np.array([[1 / 3, 1 / 3, 1 / 3], [2, -2, 0], [0, 2, -2]], np.float32)
+_LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 12)
+_CHANNEL_WEIGHTS = 200 * np.array([[1 / 3, 1 / 3, 1 / 3], [2, -2, 0], [0, 2, -2]], np.float32)
+_BLUR_SIGMA = 0.7
+
+_ZERO_LEVEL = 128
+_BITS_OF_ONE = 0x3F800000  # as a float32
 
 
 @inline
-def _companded(value: float) -> np.uint8:
-    """Map a signed value to 8 bits around 128, with twelve steps to each doubling."""
-    doublings = (np.float32(abs(value) + np.float32(1)).view(np.int32) - 0x3F800000) >> 16
-    steps = min(np.int32(doublings * 3 >> 5), np.int32(127))
-    return np.uint8(128 + steps if value > 0 else 128 - steps)
+def _compress(value: float) -> np.uint8:
+    """Map a signed value to 8 bits around _ZERO_LEVEL, with twelve steps to each doubling.
+
+    Read as an integer, a float32 grows by 2²³ with each doubling, and evenly in between. That is close enough to a
+    logarithm, and far quicker.
+    """
+    bits = np.float32(abs(value) + np.float32(1)).view(np.int32)
+    doublings_in_128ths = (bits - _BITS_OF_ONE) >> 16
+    steps = np.int32(doublings_in_128ths * 3 >> 5)  # 3/32 is 12/128
+    steps = min(steps, np.int32(127))
+    return np.uint8(_ZERO_LEVEL + steps if value > 0 else _ZERO_LEVEL - steps)
 
 
 @kernel
-def _responses(plane: np.ndarray) -> np.ndarray:
-    rows, cols = plane.shape
-    flat, result = plane.ravel(), np.empty((4, rows - 2, cols), np.uint8)
-    up, row, down = flat, flat[cols:], flat[2 * cols :]
-    edges, lines, dots, streaks = result[0].ravel(), result[1].ravel(), result[2].ravel(), result[3].ravel()
-    half = np.float32(0.5)
-    for c in range(len(edges) - 2):
-        gx, gy, twice = row[c + 2] - row[c], down[c + 1] - up[c + 1], row[c + 1] + row[c + 1]
-        xx, yy = row[c + 2] + row[c] - twice, down[c + 1] + up[c + 1] - twice
-        xy = (down[c + 2] + up[c] - down[c] - up[c + 2]) * half
-        stretch = np.sqrt((xx - yy) * (xx - yy) + xy * xy)
-        edges[c], streaks[c] = _companded(np.sqrt(gx * gx + gy * gy)), _companded(stretch)
-        lines[c], dots[c] = _companded(xx + yy + stretch), _companded(xx + yy - stretch)
-    return result[:, :, :-2]
+def _measures(channel: np.ndarray) -> np.ndarray:
+    """Return the compressed measures of each inner pixel, as uint8 (4, rows − 2, columns − 2)."""
+    rows, columns = channel.shape
+    above, middle, below = three_rows(channel)
+    measures = np.empty((4, rows - 2, columns), np.uint8)
+    edges = measures[0].ravel()
+    dark_lines = measures[1].ravel()
+    dark_dots = measures[2].ravel()
+    streaks = measures[3].ravel()
+    for x in range(len(edges) - 2):
+        gx = middle[x + 2] - middle[x]
+        gy = below[x + 1] - above[x + 1]
+        twice_centre = middle[x + 1] + middle[x + 1]
+        hxx = middle[x + 2] + middle[x] - twice_centre
+        hyy = below[x + 1] + above[x + 1] - twice_centre
+        twice_hxy = (below[x + 2] + above[x] - below[x] - above[x + 2]) * np.float32(0.5)
+        eigenvalue_sum = hxx + hyy
+        eigenvalue_gap = np.sqrt((hxx - hyy) * (hxx - hyy) + twice_hxy * twice_hxy)
+        edges[x] = _compress(np.sqrt(gx * gx + gy * gy))
+        streaks[x] = _compress(eigenvalue_gap)
+        dark_lines[x] = _compress(eigenvalue_sum + eigenvalue_gap)
+        dark_dots[x] = _compress(eigenvalue_sum - eigenvalue_gap)
+    return measures[:, :, :-2]
 
 
 def bands(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-    where, values = np.array([0, 1, 2, 2, 3], np.uint8).take(zone_map(rgb, mask)), []
-    for level in pyramid(cv2.transform(cv2.LUT(rgb, _DENSITY), _OPPONENTS), _SCALES):
-        inner = nearest(where, level.shape)[1:-1, 1:-1]
-        for plane in cv2.split(cv2.GaussianBlur(level, (3, 3), 0.7)):
-            values += [quantiles(histograms(codes, inner, 256, 3), _SHARES) for codes in _responses(plane)]
-    return np.ravel(values) - 128
+    """Return the 900 quantiles. Without a mask, the whole image is the lesion."""
+    zones = _MERGE_HALO_WITH_SKIN.take(zone_map(rgb, mask))
+    channels = cv2.transform(cv2.LUT(rgb, _LOGARITHM), _CHANNEL_WEIGHTS)
+    values = []
+    for scaled in pyramid(channels, _SCALES):
+        inner_zones = resize_labels(zones, scaled.shape)[1:-1, 1:-1]
+        for channel in cv2.split(cv2.GaussianBlur(scaled, (3, 3), _BLUR_SIGMA)):
+            for measure in _measures(channel):
+                histograms = zone_histograms(measure, inner_zones, 256, len(_ZONES))
+                values.append(quantiles(histograms, _SHARES))
+    return np.ravel(values) - _ZERO_LEVEL
 
 
 BANDS = Descriptor(

@@ -1,38 +1,57 @@
-"""The textbook Local Directional Pattern: the three strongest Kirsch directions."""
+"""The textbook Local Directional Pattern (LDP): the three directions in which a pixel's edges are strongest.
+
+Formula
+    With the Kirsch responses m₀ … m₇ (see `kirsch`), counter-clockwise from east:
+
+        code = Σₖ 2ᵏ · [|mₖ| is among the three largest]
+
+    A tie goes to the lower direction.
+
+Values
+    56 counts, one for each set of three directions, in the order of their codes. A flat patch counts as "E, NE, N".
+
+Source
+    Paper A names this pattern, but its toolbox computes the variant in `ldip`. This one is here for comparison, and
+    `tests/reference/plain_descriptors.py` defines it.
+"""
 
 import numpy as np
 
 from lesionlab.core.descriptors import kirsch
-from lesionlab.core.descriptors.base import COMPASS, Feature, neighbourhoods
-from lesionlab.core.descriptors.kirsch import arcs, strength
-from lesionlab.core.jit import inline, kernel
-
-
-@inline
-def _insert(top: tuple, key: np.int16) -> tuple:
-    first, second, third = top
-    return max(first, key), max(second, min(first, key)), max(third, min(second, key))
+from lesionlab.core.descriptors.base import Feature
+from lesionlab.core.descriptors.codemaps import COMPASS, empty_code_map, three_rows
+from lesionlab.core.descriptors.kirsch import arcs_and_total, position_of, sort_key, strength
+from lesionlab.core.jit import kernel
 
 
 @kernel
-def _codes(padded: np.ndarray) -> np.ndarray:
-    up, row, down, out, result = neighbourhoods(padded, np.uint16)
-    for c in range(len(out)):
-        e, ne, n, nw, w, sw, s, se, t = arcs(up, row, down, c)
-        top = _insert((strength(e, t, 0), np.int16(0), np.int16(0)), strength(ne, t, 1))
-        top = _insert(_insert(_insert(top, strength(n, t, 2)), strength(nw, t, 3)), strength(w, t, 4))
-        top = _insert(_insert(_insert(top, strength(sw, t, 5)), strength(s, t, 6)), strength(se, t, 7))
-        out[c] = 511 - 64 * (top[0] & 7) - 8 * (top[1] & 7) - (top[2] & 7)
-    return result
+def _code_map(padded: np.ndarray) -> np.ndarray:
+    """Give each pixel its three strongest directions, as the digits of an octal number."""
+    above, middle, below = three_rows(padded)
+    flat_codes, codes = empty_code_map(padded, np.uint16)
+    for x in range(len(flat_codes)):
+        arcs, total = arcs_and_total(above, middle, below, x)
+        first = np.int16(0)
+        second = np.int16(0)
+        third = np.int16(0)
+        for direction in range(8):  # an insertion sort without branches, so that the loop over x vectorises
+            key = sort_key(strength(arcs[direction], total), direction)
+            third = max(third, min(second, key))
+            second = max(second, min(first, key))
+            first = max(first, key)
+        flat_codes[x] = 64 * position_of(first) + 8 * position_of(second) + position_of(third)
+    return codes
+
+
+def _feature(directions: tuple[int, ...]) -> Feature:
+    names = ", ".join(COMPASS[direction] for direction in directions)
+    return Feature(names, f"Share of pixels whose strongest edges face {names}")
 
 
 LDP = kirsch.descriptor(
-    "LDP",
-    "The textbook Local Directional Pattern: the three strongest edge directions around a pixel.",
-    _codes,
-    kirsch.BIN_OF_THREE,
-    [
-        Feature(names, f"Share of pixels whose strongest edges face {names}")
-        for names in (", ".join(COMPASS[bit] for bit in kirsch.bits(code)) for code in kirsch.TRIPLES)
-    ],
+    title="LDP",
+    about="The textbook Local Directional Pattern: the three strongest edge directions around a pixel.",
+    code_map=_code_map,
+    bin_of_code=kirsch.bins_of_triples(),
+    features=[_feature(directions) for directions in kirsch.TRIPLES],
 )

@@ -1,113 +1,158 @@
-"""Monogenic Binary Coding: at three scales, two Riesz sign bits and a radius-3 LBP of the amplitude."""
+"""Monogenic Binary Coding (MBC): the pattern of local energy around a pixel, and its orientation, at three scales.
 
-from functools import lru_cache
+Formula
+    Each scale has a band f and its Riesz pair hx, hy (see `monogenic`). The amplitude A = √(f² + hx² + hy²) is
+    stretched to whole numbers from 0 to 255. With eight bilinear samples A₀ … A₇ on a circle of radius 3,
+    counter-clockwise from east:
 
-import cv2
+        code = 512 · [hx ≤ 0] + 256 · [hy ≤ 0] + Σₖ 2ᵏ · [Aₖ ≥ A]
+
+Values
+    3,072 counts: 1,024 codes at each of the wavelengths 4, 6.8 and 11.56 pixels. The low eight bits read as an LBP
+    code of the energy, and the high two give the quadrant of its orientation. A border of 3 pixels has no code.
+
+Source
+    Paper A, which used `desc_MBC` of Turan and Lam's ToolboxDESC. The toolbox credits Yang, Zhang, Shiu and Zhang
+    (2012). docs/descriptors.md has the references.
+"""
+
 import numpy as np
 
-from lesionlab.core.descriptors.base import Descriptor, Feature, count, placed
-from lesionlab.core.descriptors.lbp import pattern
+from lesionlab.core.descriptors import lbp, monogenic
+from lesionlab.core.descriptors.base import Descriptor, Feature, count
+from lesionlab.core.descriptors.codemaps import full_size_bins
 from lesionlab.core.jit import inline, kernel
 
-_WAVELENGTHS = 4 * 1.7 ** np.arange(3)
+_CODES = 4 * lbp.CODES
+_RADIUS = 3
+_ROUNDING_NOISE = np.float32(2e-7)  # of the transforms, as a share of the peak amplitude
 
-
-@lru_cache(4)
-def _filters(rows: int, cols: int) -> np.ndarray:
-    """Return the nine filters in pairs, as float32 (5, rows, cols, 2): each scale's Riesz pair, then the bands.
-
-    Each filter has a real response, so one complex transform carries two of them.
-    """
-    v, u = (np.fft.ifftshift((np.arange(n) - n // 2) / (n - n % 2)).astype(np.float32) for n in (rows, cols))
-    rho = np.hypot(u, v[:, None])
-    rho[0, 0] = 1
-    u[u == -0.5 * (1 - cols % 2)] = v[v == -0.5 * (1 - rows % 2)] = 0  # Nyquist terms have no real odd response
-    bands, riesz = [], []
-    for wavelength in _WAVELENGTHS.tolist():
-        band = np.exp(np.log(rho * wavelength) ** 2 / np.float32(-2 * np.log(0.64) ** 2))
-        band[0, 0] = 0
-        bands.append(band)
-        riesz.append(band * (1j * u - v[:, None]) / rho)
-    pairs = [*riesz, bands[0] + 1j * bands[1], bands[2]]
-    return np.array(pairs, np.complex64).view(np.float32).reshape(5, rows, cols, 2)
-
-
-@inline
-def _diagonal(near: int, side: int, other: int, far: int, centre: int) -> np.bool:
-    """Compare a bilinear sample 3/√2 away along both axes with the centre, in millionths."""
-    sample = 772078 * np.int32(near) + 106602 * (np.int32(side) + np.int32(other)) + 14718 * np.int32(far)
-    return np.int32(sample + 50) >= np.int32(1000000 * np.int32(centre))
+# The bilinear weights of a diagonal sample, which lies 3/√2 away along both axes, in millionths.
+_MILLION = 1_000_000
+_NEAR_WEIGHT = 772_078
+_SIDE_WEIGHT = 106_602
+_FAR_WEIGHT = 14_718
+_ROUNDING = 50  # the toolbox rounds a sample to four decimals
 
 
 @kernel
-def _codes(riesz: np.ndarray, bands: np.ndarray, part: int) -> np.ndarray:
-    """Code one scale from its Riesz pair and from the pair whose member `part` is its band."""
-    rows, cols, _ = riesz.shape
-    f, h = bands.ravel()[part:], riesz.ravel()
-    amplitude = np.empty(rows * cols, np.float32)
-    for i in range(len(amplitude)):
-        amplitude[i] = np.sqrt(f[2 * i] * f[2 * i] + h[2 * i] * h[2 * i] + h[2 * i + 1] * h[2 * i + 1])
-    ordered = amplitude.view(np.int32)  # non-negative floats sort as their bits do, and integer extremes vectorise
-    extremes = np.empty(2, np.int32)
-    low = high = ordered[0]
-    for i in range(len(ordered)):
-        low, high = min(low, ordered[i]), max(high, ordered[i])
-    extremes[0], extremes[1] = low, high
-    floor, peak = extremes.view(np.float32)
-    gain = np.float32(255 / (peak - floor) if peak > floor else 0)
-    zero = np.float32(2e-7) * peak  # below this, a response is the transform's rounding noise
-    levels, signs = np.empty(rows * cols, np.uint8), np.empty(rows * cols, np.uint8)
-    for i in range(len(amplitude)):
-        levels[i] = np.int32((amplitude[i] - floor) * gain + np.float32(0.5))
-        signs[i] = 2 * (h[2 * i] <= zero) + (h[2 * i + 1] <= zero)
+def _amplitude(riesz: np.ndarray, band_pair: np.ndarray, band_index: int) -> np.ndarray:
+    """Return the amplitude of a `monogenic.Signal`, as a flat array."""
+    riesz_values = riesz.ravel()
+    band_values = band_pair.ravel()[band_index:]
+    amplitude = np.empty(len(riesz_values) // 2, np.float32)
+    for pixel in range(len(amplitude)):
+        f = band_values[2 * pixel]
+        hx = riesz_values[2 * pixel]
+        hy = riesz_values[2 * pixel + 1]
+        amplitude[pixel] = np.sqrt(f * f + hx * hx + hy * hy)
+    return amplitude
 
-    image, sign_rows = levels.reshape(rows, cols), signs.reshape(rows, cols)
-    result = np.empty((rows - 6, cols - 6), np.uint16)
-    for r in range(rows - 6):
-        up3, up2, row, down2, down3 = image[r], image[r + 1], image[r + 3], image[r + 5], image[r + 6]
-        sign, out = sign_rows[r + 3], result[r]
-        for c in range(cols - 6):
-            centre = row[c + 3]
-            out[c] = (
-                (row[c + 6] >= centre)
-                | _diagonal(up2[c + 5], up2[c + 6], up3[c + 5], up3[c + 6], centre) << 1
-                | (up3[c + 3] >= centre) << 2
-                | _diagonal(up2[c + 1], up2[c], up3[c + 1], up3[c], centre) << 3
-                | (row[c] >= centre) << 4
-                | _diagonal(down2[c + 1], down2[c], down3[c + 1], down3[c], centre) << 5
-                | (down3[c + 3] >= centre) << 6
-                | _diagonal(down2[c + 5], down2[c + 6], down3[c + 5], down3[c + 6], centre) << 7
-                | sign[c + 3] << 8
+
+@kernel
+def _extremes(amplitude: np.ndarray) -> np.ndarray:
+    """Return the least and the greatest. Floats from 0 up sort as their bits do, and a loop on integers vectorises."""
+    bits = amplitude.view(np.int32)
+    least = bits[0]
+    greatest = bits[0]
+    for pixel in range(len(bits)):
+        least = min(least, bits[pixel])
+        greatest = max(greatest, bits[pixel])
+    return np.array((least, greatest), np.int32).view(np.float32)
+
+
+@kernel
+def _levels_and_quadrants(amplitude: np.ndarray, riesz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the amplitude stretched to 0 to 255, and the two sign bits, each as uint8 (rows, columns)."""
+    floor, peak = _extremes(amplitude)
+    gain = np.float32(255 / (peak - floor) if peak > floor else 0)
+    nearly_zero = _ROUNDING_NOISE * peak
+    riesz_values = riesz.ravel()
+    levels = np.empty(len(amplitude), np.uint8)
+    quadrants = np.empty(len(amplitude), np.uint8)
+    for pixel in range(len(amplitude)):
+        levels[pixel] = np.int32((amplitude[pixel] - floor) * gain + np.float32(0.5))
+        hx = riesz_values[2 * pixel]
+        hy = riesz_values[2 * pixel + 1]
+        quadrants[pixel] = 2 * (hx <= nearly_zero) + (hy <= nearly_zero)
+    rows, columns, _ = riesz.shape
+    return levels.reshape(rows, columns), quadrants.reshape(rows, columns)
+
+
+@inline
+def _diagonal_bit(near_row: np.ndarray, far_row: np.ndarray, near: int, far: int, centre: int) -> np.bool:
+    """Tell whether the sample between two rows and between the columns `near` and `far` reaches the centre's level."""
+    sides = np.int32(near_row[far]) + np.int32(far_row[near])
+    sample = _NEAR_WEIGHT * np.int32(near_row[near]) + _SIDE_WEIGHT * sides + _FAR_WEIGHT * np.int32(far_row[far])
+    return np.int32(sample + _ROUNDING) >= np.int32(_MILLION * np.int32(centre))
+
+
+@kernel
+def _code_map(levels: np.ndarray, quadrants: np.ndarray) -> np.ndarray:
+    """Return uint16 (rows − 6, columns − 6). Code (y, x) is of the 7 × 7 window whose top left pixel is (y, x)."""
+    rows, columns = levels.shape
+    codes = np.empty((rows - 2 * _RADIUS, columns - 2 * _RADIUS), np.uint16)
+    for y in range(rows - 2 * _RADIUS):
+        far_above = levels[y]
+        near_above = levels[y + 1]
+        middle = levels[y + 3]
+        near_below = levels[y + 5]
+        far_below = levels[y + 6]
+        row_quadrants = quadrants[y + 3]
+        row_codes = codes[y]
+        for x in range(columns - 2 * _RADIUS):
+            centre = middle[x + 3]
+            row_codes[x] = (
+                (middle[x + 6] >= centre)
+                | _diagonal_bit(near_above, far_above, x + 5, x + 6, centre) << 1
+                | (far_above[x + 3] >= centre) << 2
+                | _diagonal_bit(near_above, far_above, x + 1, x, centre) << 3
+                | (middle[x] >= centre) << 4
+                | _diagonal_bit(near_below, far_below, x + 1, x, centre) << 5
+                | (far_below[x + 3] >= centre) << 6
+                | _diagonal_bit(near_below, far_below, x + 5, x + 6, centre) << 7
+                | row_quadrants[x + 3] << 8
             )
-    return result
+    return codes
 
 
 def _code_maps(channel: np.ndarray) -> list[np.ndarray]:
-    centred = np.subtract(channel, round(cv2.mean(channel)[0]), dtype=np.float32)
-    spectrum = cv2.dft(centred, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
+    code_maps = []
+    for signal in monogenic.signals(channel):
+        amplitude = _amplitude(signal.riesz, signal.band_pair, signal.band_index)
+        levels, quadrants = _levels_and_quadrants(amplitude, signal.riesz)
+        code_maps.append(_code_map(levels, quadrants))
+    return code_maps
 
-    def response(pair: np.ndarray) -> np.ndarray:
-        product = (spectrum * pair.view(np.complex64)).view(np.float32)
-        return cv2.idft(product, product)
 
-    filters = _filters(*channel.shape)
-    bands = response(filters[3]), response(filters[4])
-    return [_codes(response(filters[scale]), bands[scale // 2], scale % 2) for scale in range(3)]
+def mbc(channel: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
+    """Count the pixels of each code inside the mask, scale after scale."""
+    return np.concatenate([count(codes, _CODES, mask) for codes in _code_maps(channel)])
+
+
+def _bins(channel: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    layers = [scale * _CODES + codes for scale, codes in enumerate(_code_maps(channel))]
+    return full_size_bins(np.array(layers), mask, border=_RADIUS)
+
+
+def _features() -> list[Feature]:
+    patterns = [lbp.pattern_in_words(code) for code in range(lbp.CODES)]
+    return [
+        Feature(
+            f"scale {scale} code {code}",
+            f"Share of pixels whose energy at a wavelength of {wavelength:.0f} px shows {patterns[code % lbp.CODES]}",
+        )
+        for scale, wavelength in enumerate(monogenic.WAVELENGTHS, start=1)
+        for code in range(_CODES)
+    ]
 
 
 MBC = Descriptor(
     title="MBC",
     about="Monogenic Binary Coding: the pattern of local energy and its orientation, at three scales.",
-    features=[
-        Feature(
-            f"scale {scale + 1} code {code}",
-            f"Share of pixels whose energy at a wavelength of {wavelength:.0f} px shows {pattern(code % 256)}",
-        )
-        for scale, wavelength in enumerate(_WAVELENGTHS)
-        for code in range(1024)
-    ],
-    describe=lambda channel, mask: np.concatenate([count(codes, 1024, mask) for codes in _code_maps(channel)]),
-    bins=lambda channel, mask: placed(np.array(_code_maps(channel)) + 1024 * np.arange(3)[:, None, None], 3, mask),
+    features=_features(),
+    describe=mbc,
+    bins=_bins,
     histogram=True,
     cost=30,
 )

@@ -1,4 +1,14 @@
-"""The zones of a lesion image, and histograms and quantiles within them."""
+"""The zones of a lesion image, histograms and quantiles within them, and the image at several scales.
+
+With d a pixel's distance from the lesion's outline, positive inside, and D the largest d, both at 128 pixels:
+
+    core   d ≥ 0.35 D
+    rim    the rest of the lesion
+    halo   outside, with d ≥ −0.25 D − 2
+    skin   farther out
+
+Dark corners and frames belong to no zone. The zones are this project's own design.
+"""
 
 import threading
 
@@ -10,61 +20,94 @@ from lesionlab.core.imaging.segment import field_of_view, signed_distance
 from lesionlab.core.jit import kernel
 
 ZONES = ("core", "rim", "halo", "skin")
-SIDES = ("lesion", "skin")
-QUANTILES = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
+DARK_CORNER = len(ZONES)
+SIDES = ("lesion", "skin")  # of the outline
 
-
-def nearest(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(labels, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
-
+_LABELS = DARK_CORNER + 1
+_ZONE_MAP_SIDE = 128
+_RIM_WIDTH = 0.35  # as a share of the lesion's greatest depth
+_HALO_WIDTH = 0.25
+_HALO_MARGIN = 2  # pixels, so that a tiny lesion has a halo too
+_SMALLEST_SIDE_TO_HALVE = 8
 
 _latest = threading.local()
 
 
+def resize_labels(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Bring a map of labels to the rows and columns of `shape`, without mixing them."""
+    rows, columns = shape[:2]
+    return cv2.resize(labels, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def zone_map(rgb: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    """Label each pixel with its index in ZONES, or 4 in a dark corner. Descriptors of one image share the result."""
-    if getattr(_latest, "rgb", None) is not rgb or _latest.mask is not mask:
-        _latest.zones, _latest.rgb, _latest.mask = _zones(rgb, mask), rgb, mask
+    """Label each pixel with its index in ZONES, or DARK_CORNER.
+
+    The descriptors of one image share the result, so do not change it.
+    """
+    is_remembered = getattr(_latest, "rgb", None) is rgb and _latest.mask is mask
+    if not is_remembered:
+        _latest.zones = _find_zones(rgb, mask)
+        _latest.rgb = rgb
+        _latest.mask = mask
     return _latest.zones
 
 
-def _zones(rgb: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    small = fit(rgb, 128)
-    depth = signed_distance(np.ones(small.shape[:2], np.uint8) if mask is None else nearest(mask, small.shape))
-    reach = max(float(depth.max()), 1.0)
-    zones = (depth < 0.35 * reach).astype(np.uint8) + (depth <= 0) + (depth < -0.25 * reach - 2)
-    zones[~field_of_view(small)] = 4
-    return nearest(zones, rgb.shape)
+def _find_zones(rgb: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    small = fit(rgb, _ZONE_MAP_SIDE)
+    lesion = np.ones(small.shape[:2], np.uint8) if mask is None else resize_labels(mask, small.shape)
+    depth = signed_distance(lesion)
+    greatest_depth = max(float(depth.max()), 1.0)
+
+    outside_core = depth < _RIM_WIDTH * greatest_depth
+    outside_rim = depth <= 0
+    outside_halo = depth < -_HALO_WIDTH * greatest_depth - _HALO_MARGIN
+    zones = outside_core.astype(np.uint8) + outside_rim + outside_halo  # the number of bounds crossed
+    zones[~field_of_view(small)] = DARK_CORNER
+    return resize_labels(zones, rgb.shape)
 
 
 @kernel
-def histograms(codes: np.ndarray, zones: np.ndarray, size: int, count: int) -> np.ndarray:
-    """Count codes per zone as (count, size). A trace of the whole image stands in for an empty zone."""
-    counts = np.zeros((8, size), np.uint32)
-    for r in range(len(codes)):
-        row, where = codes[r], zones[r]
-        for c in range(len(row)):
-            counts[where[c], row[c]] += np.uint32(1)
-    return counts[:count] + counts.sum(0) / codes.size
+def zone_histograms(codes: np.ndarray, zones: np.ndarray, size: int, zone_count: int) -> np.ndarray:
+    """Count the codes below `size` in each of the first zones, as (zone_count, size).
+
+    Each zone also gets the whole image's histogram, with the weight of one pixel. That stands in for an empty zone.
+    """
+    counts = np.zeros((_LABELS, size), np.uint32)
+    for y in range(len(codes)):
+        row_codes = codes[y]
+        row_zones = zones[y]
+        for x in range(len(row_codes)):
+            counts[row_zones[x], row_codes[x]] += np.uint32(1)
+    whole_image = counts.sum(axis=0) / codes.size
+    return counts[:zone_count] + whole_image
 
 
 @kernel
-def quantiles(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Interpolate the quantiles of each row of counts, in units of bins."""
-    result = np.empty((len(counts), len(shares)))
-    for zone in range(len(counts)):
-        row, total, level, below = counts[zone], counts[zone].sum(), 0, 0.0
-        for i, share in enumerate(shares):
-            while below + row[level] < share * total:
-                below += row[level]
+def quantiles(histograms: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return each histogram's quantiles at ascending shares, as (histograms, shares).
+
+    They are in units of bins, with the pixels of bin b spread evenly from b − 0.5 to b + 0.5.
+    """
+    values = np.empty((len(histograms), len(shares)))
+    for zone in range(len(histograms)):
+        counts = histograms[zone]
+        total = counts.sum()
+        level = 0
+        pixels_below = 0.0
+        for place, share in enumerate(shares):
+            pixels_wanted = share * total
+            while pixels_below + counts[level] < pixels_wanted:
+                pixels_below += counts[level]
                 level += 1
-            result[zone, i] = level + (share * total - below) / row[level] - 0.5
-    return result
+            values[zone, place] = level + (pixels_wanted - pixels_below) / counts[level] - 0.5
+    return values
 
 
 def pyramid(image: np.ndarray, scales: int) -> list[np.ndarray]:
-    """Halve an image again and again, stopping at a few pixels a side."""
-    levels = [image]
-    while len(levels) < scales:
-        levels.append(cv2.pyrDown(levels[-1]) if min(levels[-1].shape[:2]) >= 8 else levels[-1])
-    return levels
+    """Return an image at full size, at half size and so on. One that is too small to halve is repeated."""
+    images = [image]
+    while len(images) < scales:
+        if min(image.shape[:2]) >= _SMALLEST_SIDE_TO_HALVE:
+            image = cv2.pyrDown(image)
+        images.append(image)
+    return images

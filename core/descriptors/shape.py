@@ -1,4 +1,19 @@
-"""Paper B's shape measures. A counts the lesion's pixels, and P those with a 4-neighbour outside it."""
+"""Shape: three measures of the lesion's outline.
+
+Formula
+    The area A counts the lesion's pixels. The perimeter P counts those with a 4-neighbour outside it or off the image.
+
+        dispersity  P² / A       grows as the outline gets ragged or long
+        saturation  A / P        grows with the lesion's size in pixels
+        roundness   4πA / P²     4π over the dispersity
+
+Values
+    Those 3. P is shorter than the true outline wherever that runs diagonally, so a disc's roundness is above 1.
+
+Source
+    Paper B, section 2.2.3. It does not say which pixels make the contour, so that is this project's choice.
+    docs/descriptors.md has the references.
+"""
 
 import cv2
 import numpy as np
@@ -7,11 +22,18 @@ from lesionlab.core.descriptors.base import Descriptor, Feature
 
 
 def shape(rgb: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-    mask = np.ones(rgb.shape[:2], np.uint8) if mask is None else mask
-    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    """Measure a mask, which must not be empty. Without one, the whole image is the lesion."""
+    if mask is None:
+        mask = np.ones(rgb.shape[:2], np.uint8)
+    four_neighbours = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    interior = cv2.erode(mask, four_neighbours, borderType=cv2.BORDER_CONSTANT, borderValue=0)
     area = cv2.countNonZero(mask)
-    perimeter = area - cv2.countNonZero(cv2.erode(mask, cross, borderType=cv2.BORDER_CONSTANT, borderValue=0))
-    return np.array([perimeter**2 / area, area / perimeter, 4 * np.pi * area / perimeter**2])
+    perimeter = area - cv2.countNonZero(interior)
+
+    dispersity = perimeter**2 / area
+    saturation = area / perimeter
+    roundness = 4 * np.pi * area / perimeter**2
+    return np.array([dispersity, saturation, roundness])
 
 
 SHAPE = Descriptor(
