@@ -39,28 +39,17 @@ def load(file: Path, key_file: Path) -> Certificate:
     key = _read_key(key_file)
     if key.public_key() != certificate.public_key():
         raise UserError(f"The key {key_file} does not belong to the certificate {file}. Give the key it was made with.")
-
-    starts = certificate.not_valid_before_utc
-    expires = certificate.not_valid_after_utc
-    if datetime.now(UTC) < starts:
-        raise UserError(f"The certificate {file} is not valid before {starts:%Y-%m-%d}. Check this machine's clock.")
-    if datetime.now(UTC) > expires:
-        raise UserError(f"The certificate {file} expired on {expires:%Y-%m-%d}. Renew it.")
-
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(file, key_file)
-    except ssl.SSLError as error:
-        raise UserError(f"OpenSSL refuses the certificate {file} ({error.reason}). Give another.") from None
-
+    _check_dates(certificate, file)
+    _check_with_openssl(file, key_file)
     fingerprint = certificate.fingerprint(hashes.SHA256()).hex(":").upper()
-    return Certificate(file, key_file, fingerprint, expires)
+    return Certificate(file, key_file, fingerprint, expires=certificate.not_valid_after_utc)
 
 
 def load_or_make(home: Path) -> Certificate:
     """Return the self-signed certificate of a workspace. Make it if it is missing, damaged or about to expire."""
     folder = home / "https"
-    home.mkdir(0o700, parents=True, exist_ok=True)
-    folder.mkdir(0o700, exist_ok=True)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     file = folder / "certificate.pem"
     key_file = folder / "key.pem"
     with FileLock(folder / "lock"):
@@ -71,7 +60,7 @@ def load_or_make(home: Path) -> Certificate:
 
 
 def machine_addresses() -> list[ipaddress.IPv4Address | ipaddress.IPv6Address]:
-    """The IP addresses of this machine's interfaces, with both loopback addresses and without link-local ones."""
+    """List the IP addresses of this machine's interfaces, with both loopback addresses and no link-local one."""
     texts = {"127.0.0.1", "::1"}
     for interface in psutil.net_if_addrs().values():
         texts.update(entry.address for entry in interface if entry.family in (socket.AF_INET, socket.AF_INET6))
@@ -104,6 +93,24 @@ def _read_key(key_file: Path) -> PrivateKeyTypes:
         raise UserError(f"{key_file} is not a private key in PEM format, which has a line BEGIN PRIVATE KEY.") from None
 
 
+def _check_dates(certificate: x509.Certificate, file: Path) -> None:
+    now = datetime.now(UTC)
+    starts = certificate.not_valid_before_utc
+    expires = certificate.not_valid_after_utc
+    if now < starts:
+        raise UserError(f"The certificate {file} is not valid before {starts:%Y-%m-%d}. Check this machine's clock.")
+    if now > expires:
+        raise UserError(f"The certificate {file} expired on {expires:%Y-%m-%d}. Renew it.")
+
+
+def _check_with_openssl(file: Path, key_file: Path) -> None:
+    """Load the files as the server will. OpenSSL has demands of its own, such as on the length of a key."""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(file, key_file)
+    except ssl.SSLError as error:
+        raise UserError(f"OpenSSL refuses the certificate {file} ({error.reason}). Give another.") from None
+
+
 def _is_worth_keeping(file: Path, key_file: Path) -> bool:
     try:
         return load(file, key_file).expires > datetime.now(UTC) + _RENEWAL_MARGIN
@@ -120,9 +127,16 @@ def _machine_names() -> list[x509.GeneralName]:
 
 def _make(file: Path, key_file: Path) -> None:
     key = ec.generate_private_key(ec.SECP256R1())
+    certificate = _self_signed(key)
+    pem = serialization.Encoding.PEM
+    _write_privately(key_file, key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+    _write_privately(file, certificate.public_bytes(pem))
+
+
+def _self_signed(key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Lesion Lab")])
     now = datetime.now(UTC)
-    certificate = (
+    return (
         x509.CertificateBuilder()
         .subject_name(name)
         .issuer_name(name)
@@ -136,13 +150,10 @@ def _make(file: Path, key_file: Path) -> None:
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .sign(key, hashes.SHA256())
     )
-    pem = serialization.Encoding.PEM
-    _write_privately(key_file, key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-    _write_privately(file, certificate.public_bytes(pem))
 
 
 def _write_privately(file: Path, content: bytes) -> None:
-    """A temporary file is its owner's alone from the first byte on."""
+    """Write through a temporary file, which only its owner can read from the first byte on."""
     with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as partial:
         partial.write(content)
     Path(partial.name).replace(file)

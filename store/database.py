@@ -1,6 +1,8 @@
 """A DuckDB file that several processes take turns to own.
 
-DuckDB lets one process open a file. The owner keeps it open, and closes it once another process waits at the door.
+DuckDB lets one process open a file. So two lock files lie beside it. The process that holds the owner's lock keeps the
+file open. Another that wants it holds the door's lock while it waits. The owner watches the door, and once somebody is
+there it finishes its queries and closes the file.
 """
 
 import threading
@@ -17,7 +19,8 @@ from lesionlab.core.errors import UserError
 from lesionlab.store import duckfile, locks
 from lesionlab.store.duckfile import Cursor
 
-_TURN = 0.05  # seconds between the owner's looks at the door
+_LOOK_SECONDS = 0.05  # between the owner's looks at the door
+_TRY_SECONDS = 2 * _LOOK_SECONDS  # of one try for a lock: long enough for the owner to look
 _BUSY_SECONDS = 120.0  # how long to wait for an owner that runs
 _SUSPENDED_SECONDS = 5.0  # how long to wait for one that is suspended
 _FILE_ERRORS = (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, duckdb.SerializationException)
@@ -38,11 +41,11 @@ class Database:
         self._door = Path(f"{path}.door")
         self._owner = locks.SignedLock(Path(f"{path}.owner"))
         self._connection: Cursor | None = None
-        self._users = 0
-        self._changes = 0
-        self._entry = threading.RLock()
-        self._idle = threading.Condition()
-        self._writing = threading.Lock()
+        self._open_cursors = 0
+        self._revision = 0
+        self._entry = threading.RLock()  # held to keep new cursors from being opened
+        self._cursor_closed = threading.Condition()  # guards `_open_cursors`
+        self._writing = threading.Lock()  # two transactions that change one row would conflict
         self._transaction: ContextVar[Cursor | None] = ContextVar("transaction", default=None)
 
     def _become_owner(self) -> None:
@@ -53,16 +56,16 @@ class Database:
         try:
             while True:
                 if not door.is_locked:
-                    locks.take(door, 2 * _TURN)
-                if self._owner.acquire(2 * _TURN):
+                    locks.take(door, _TRY_SECONDS)
+                if self._owner.acquire(_TRY_SECONDS):
                     return
                 now = time.monotonic()
-                suspended = self._owner.suspended_holder()
-                if not suspended:
+                suspended_owner = self._owner.suspended_holder()
+                if suspended_owner is None:
                     last_seen_running = now
                 elif now - last_seen_running > _SUSPENDED_SECONDS:
                     raise UserError(
-                        f"A suspended Lesion Lab (process {suspended}) holds {self.path}. "
+                        f"A suspended Lesion Lab (process {suspended_owner}) holds {self.path}. "
                         "Resume it, such as with `fg` in its terminal, or end it. Then try again."
                     )
                 if now - started > _BUSY_SECONDS:
@@ -87,30 +90,53 @@ class Database:
             self._owner.release()
             raise
         self._connection = connection  # before the thread starts, which ends once this is another connection
-        self._changes += 1
+        self._revision += 1
         threading.Thread(target=self._give_way, args=(connection,), daemon=True, name="store door").start()
         return connection
 
     def _give_way(self, connection: Cursor) -> None:
+        """Watch the door for as long as this connection is open."""
         while True:
-            time.sleep(_TURN)
+            time.sleep(_LOOK_SECONDS)
             if self._connection is not connection:
                 return
-            try:
-                with FileLock(self._door, timeout=0):
-                    pass
-            except OSError:
+            if self._somebody_waits():
                 self.close()
+
+    def _somebody_waits(self) -> bool:
+        try:
+            with FileLock(self._door, timeout=0):
+                return False
+        except OSError:  # filelock's Timeout is one
+            return True
 
     def close(self) -> None:
         """Hand the file over once this process's reads and writes have ended. The next one opens it again."""
-        with self._entry, self._idle:
-            self._idle.wait_for(lambda: not self._users)
-            if connection := self._connection:
-                self._connection = None
-                with suppress(duckdb.Error):  # the log is replayed at the next opening
-                    connection.close()
-                self._owner.release()
+        with self._entry, self._cursor_closed:
+            self._cursor_closed.wait_for(lambda: self._open_cursors == 0)
+            connection = self._connection
+            if connection is None:
+                return
+            self._connection = None
+            with suppress(duckdb.Error):  # the log is replayed at the next opening
+                connection.close()
+            self._owner.release()
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Cursor]:
+        """Open a cursor, and the file if need be. The file is not handed over until the cursor is closed."""
+        with self._entry:
+            connection = self._connection or self._open()
+            with self._cursor_closed:
+                self._open_cursors += 1
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("USE store")
+                yield cursor
+        finally:
+            with self._cursor_closed:
+                self._open_cursors -= 1
+                self._cursor_closed.notify_all()
 
     @contextmanager
     def read(self) -> Iterator[Cursor]:
@@ -118,22 +144,13 @@ class Database:
 
         Inside `write`, the cursor is that transaction's.
         """
-        if joined := self._transaction.get():
-            yield joined
+        transaction = self._transaction.get()
+        if transaction is not None:
+            yield transaction
             return
         try:
-            with self._entry:
-                connection = self._connection or self._open()
-                with self._idle:
-                    self._users += 1
-            try:
-                with connection.cursor() as cursor:
-                    cursor.execute("USE store")
-                    yield cursor
-            finally:
-                with self._idle:
-                    self._users -= 1
-                    self._idle.notify_all()
+            with self._cursor() as cursor:
+                yield cursor
         except duckdb.Error as error:
             if not _concerns_the_file(error):
                 raise
@@ -146,8 +163,9 @@ class Database:
 
         This thread's reads and writes inside the block join the transaction, so a read, a change and a write are one.
         """
-        if joined := self._transaction.get():
-            yield joined
+        transaction = self._transaction.get()
+        if transaction is not None:
+            yield transaction
             return
         with self._writing, self.read() as cursor:
             cursor.begin()
@@ -157,12 +175,12 @@ class Database:
             finally:
                 self._transaction.reset(token)
             cursor.commit()
-            self._changes += 1
+            self._revision += 1
 
     def revision(self) -> int:
         """Return a number that changes whenever the content may have: by a write here or in another process."""
         with self.read():
-            return self._changes
+            return self._revision
 
     def rows(self, query: str, *parameters: object) -> list[tuple]:
         """Return all rows of a query."""

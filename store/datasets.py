@@ -12,42 +12,60 @@ from msgspec.structs import replace
 from lesionlab.core.datasets.corrections import by_file
 from lesionlab.core.datasets.dataset import COLUMNS, META, Dataset, Record
 from lesionlab.core.errors import UserError
+from lesionlab.store import columnar
 from lesionlab.store.database import Database
+from lesionlab.store.layout import DEMO
 
 HOME_MARK = "<workspace>"  # stands for the workspace folder in stored paths, so that a workspace can move
+_VERSIONS_IN_MEMORY = 8
+
+
+def _move_paths(images: pd.DataFrame, old_start: str, new_start: str) -> None:
+    """Give another start to the paths of those images and masks that have `old_start`, in place."""
+    for column in ("path", "mask"):
+        paths = images[column]
+        moved = new_start + paths.str.removeprefix(old_start)
+        images[column] = paths.mask(paths.str.startswith(old_start), moved)
+
+
+def _start_of_json_string(text: str) -> str:
+    """Spell, as JSON, how any string starts that starts with `text`."""
+    return msgspec.json.encode(text).decode().removesuffix('"')
 
 
 class DatasetStore:
-    def __init__(self, database: Database, home: Path) -> None:
-        self.database, self._home = database, f"{home}{os.sep}"
-        self._home_json = msgspec.json.encode(self._home).decode()[1:-1]
-        self.images = lru_cache(8)(self._images)
-        self._dataset = lru_cache(8)(self._decoded)
+    """Each dataset's record by its name, and the images of every version that it has had.
 
-    def save_version(self, dataset: Dataset) -> None:
-        with self.database.write() as cursor:
-            if cursor.execute("SELECT 1 FROM versions WHERE version = ?", [dataset.version]).fetchall():
-                return
-            images = dataset.images[list(COLUMNS)].assign(version=dataset.version, position=dataset.images.index)
-            for column in ("path", "mask"):
-                inside = images[column].str.startswith(self._home)
-                images[column] = images[column].mask(inside, HOME_MARK + images[column].str.removeprefix(self._home))
-            metadata = pa.array(dataset.metadata.to_numpy().tolist(), pa.list_(pa.string()))
-            cursor.register(
-                "incoming", pa.Table.from_pandas(images, preserve_index=False).append_column("metadata", metadata)
-            )
-            cursor.execute("INSERT INTO images BY NAME FROM incoming")
-            cursor.execute("INSERT INTO versions VALUES (?, ?)", [dataset.version, list(dataset.metadata)])
+    Callers share the datasets and tables that it returns, and must not change them.
+    """
+
+    def __init__(self, database: Database, home: Path) -> None:
+        self.database = database
+        self._home = f"{home}{os.sep}"
+        self._home_in_json = _start_of_json_string(self._home)
+        self._mark_in_json = _start_of_json_string(HOME_MARK)
+        self.images = lru_cache(_VERSIONS_IN_MEMORY)(self._read_images)
+        self._dataset = lru_cache(_VERSIONS_IN_MEMORY)(self._build_dataset)
 
     def save(self, dataset: Dataset) -> None:
+        """Keep a dataset under its record's name, in place of any other of that name."""
         name = dataset.record.name
-        record = msgspec.json.encode(dataset.record).decode().replace(f'"{self._home_json}', f'"{HOME_MARK}')
+        record_json = self._encode(dataset.record)
         with self.database.write() as cursor:
             self.save_version(dataset)
             cursor.execute("DELETE FROM datasets WHERE name = ?", [name])
-            cursor.execute("INSERT INTO datasets VALUES (?, ?, ?, now())", [name, record, dataset.version])
+            cursor.execute("INSERT INTO datasets VALUES (?, ?, ?, now())", [name, record_json, dataset.version])
+
+    def save_version(self, dataset: Dataset) -> None:
+        """Keep a dataset's images under its version, without making that the latest version of any name."""
+        with self.database.write() as cursor:
+            if cursor.execute("SELECT 1 FROM versions WHERE version = ?", [dataset.version]).fetchall():
+                return
+            columnar.insert(cursor, "images", self._image_rows(dataset))
+            cursor.execute("INSERT INTO versions VALUES (?, ?)", [dataset.version, list(dataset.metadata)])
 
     def remove(self, name: str) -> None:
+        """Forget a dataset's name and record. Its versions stay, for the results that ran on them."""
         self.database.run("DELETE FROM datasets WHERE name = ?", name)
 
     def names(self) -> list[str]:
@@ -56,41 +74,58 @@ class DatasetStore:
 
     def views_of(self, name: str) -> list[Record]:
         """List the records of the views that are made from a dataset."""
-        records = [self._record(text) for (text,) in self.database.rows("SELECT record FROM datasets ORDER BY name")]
-        return [self.get(record.name).record for record in records if record.view and record.view.parent == name]
+        views = []
+        for (record_json,) in self.database.rows("SELECT record FROM datasets ORDER BY name"):
+            record = self._decode(record_json)
+            if record.view and record.view.parent == name:
+                views.append(self.get(record.name).record)  # `get` upgrades it
+        return views
 
     def get(self, name: str, version: str | None = None) -> Dataset:
+        """Return a dataset with its present record, and the images of its latest version or of the one given."""
         found = self.database.rows("SELECT record, version FROM datasets WHERE name = ?", name)
         if not found:
-            raise UserError(
-                f"There is no dataset '{name}'. There are: {', '.join(dict.fromkeys([*self.names(), 'demo']))}."
-            )
-        [(record, latest)] = found
-        return self._dataset(record, latest, version or latest)
+            choices = self.names()
+            if DEMO not in choices:
+                choices.append(DEMO)  # it is drawn when it is first asked for
+            raise UserError(f"There is no dataset '{name}'. There are: {', '.join(choices)}.")
+        [(record_json, latest)] = found
+        return self._dataset(record_json, latest, version or latest)
 
-    def _record(self, text: str) -> Record:
-        return msgspec.json.decode(text.replace(f'"{HOME_MARK}', f'"{self._home_json}'), type=Record)
+    def _build_dataset(self, record_json: str, latest: str, version: str) -> Dataset:
+        record = self._upgraded(self._decode(record_json), latest)
+        return Dataset(record, self.images(version), version)
+
+    def _encode(self, record: Record) -> str:
+        return msgspec.json.encode(record).decode().replace(self._home_in_json, self._mark_in_json)
+
+    def _decode(self, record_json: str) -> Record:
+        return msgspec.json.decode(record_json.replace(self._mark_in_json, self._home_in_json), type=Record)
 
     def _upgraded(self, record: Record, latest: str) -> Record:
         """Format 1 keyed corrections by digest, and did not list the files of a sample."""
         if any(not edit.digest for edit in record.edits.values()):
             return replace(record, edits=by_file(record.edits, self.images(record.scanned)))
         if record.view and record.view.per_class and not record.view.drawn:
-            return replace(record, view=replace(record.view, drawn=self.images(latest)["name"].tolist()))
+            drawn = self.images(latest)["name"].tolist()
+            return replace(record, view=replace(record.view, drawn=drawn))
         return record
 
-    def _decoded(self, record: str, latest: str, version: str) -> Dataset:
-        return Dataset(self._upgraded(self._record(record), latest), self.images(version), version)
+    def _image_rows(self, dataset: Dataset) -> pa.Table:
+        """Lay out a row for each image. Its metadata is one list, whose column names the table `versions` holds."""
+        images = dataset.images[list(COLUMNS)].assign(version=dataset.version, position=dataset.images.index)
+        _move_paths(images, self._home, HOME_MARK)
+        metadata = pa.array(dataset.metadata.to_numpy().tolist(), pa.list_(pa.string()))
+        return pa.Table.from_pandas(images, preserve_index=False).append_column("metadata", metadata)
 
-    def _images(self, version: str) -> pd.DataFrame:
+    def _read_images(self, version: str) -> pd.DataFrame:
         with self.database.read() as cursor:
             [(names,)] = cursor.execute("SELECT metadata FROM versions WHERE version = ?", [version]).fetchall()
-            table = cursor.sql(
-                "SELECT * EXCLUDE (version) FROM images WHERE version = ?", params=[version]
-            ).to_arrow_table()
+            table = columnar.select(cursor, "SELECT * EXCLUDE (version) FROM images WHERE version = ?", version)
         table = table.sort_by("position")
-        images, values = table.select(COLUMNS).to_pandas(), table["metadata"].combine_chunks().flatten()
-        for column in ("path", "mask"):
-            inside = images[column].str.startswith(HOME_MARK)
-            images[column] = images[column].mask(inside, self._home + images[column].str.removeprefix(HOME_MARK))
-        return images.assign(**{META + name: values[i :: len(names)].to_pandas() for i, name in enumerate(names)})
+        images = table.select(COLUMNS).to_pandas()
+        _move_paths(images, HOME_MARK, self._home)
+
+        values = table["metadata"].combine_chunks().flatten()  # image after image
+        metadata = {META + name: values[place :: len(names)].to_pandas() for place, name in enumerate(names)}
+        return images.assign(**metadata)

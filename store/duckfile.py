@@ -17,12 +17,12 @@ from lesionlab.core.datasets.unpack import scratch_folder
 from lesionlab.core.errors import UserError
 
 Cursor = duckdb.DuckDBPyConnection
-ROW_GROUP = 122_880
+ROW_GROUP = 122_880  # DuckDB's own default
 LOG_SUFFIXES = (".wal", ".wal.checkpoint", ".wal.recovery")
-_STORAGE = "v1.4.0"
+_STORAGE_VERSION = "v1.4.0"  # the file format, pinned so that a newer DuckDB writes what an older one reads
 _CONFIG = {
     "autoinstall_known_extensions": "false",
-    "storage_compatibility_version": _STORAGE,
+    "storage_compatibility_version": _STORAGE_VERSION,
     "memory_limit": "1GB",
     "threads": "1",
 }
@@ -47,18 +47,24 @@ def failure(path: Path, error: duckdb.Error) -> Exception:
     return Unusable(path, str(error).splitlines()[0])
 
 
-def _holds(path: Path, character: str) -> bool:
+def _has_character(path: Path, character: str) -> bool:
     """Tell whether a path holds a character that DuckDB misreads. Windows allows neither `?` nor `\\` in a name."""
     return os.name != "nt" and character in str(path.resolve())
 
 
+def _log_beside(path: Path, suffix: str) -> Path:
+    """Say where DuckDB keeps a log."""
+    return Path(f"{path}{suffix}")
+
+
 def _log_aside(path: Path, suffix: str) -> Path:
+    """Say where a log lies after `_redirect_logs`."""
     return path.parent / suffix / path.name
 
 
 def possible_files(path: Path) -> list[Path]:
     """List a database's file and every place where a log of it can lie."""
-    beside = [Path(f"{path}{suffix}") for suffix in LOG_SUFFIXES]
+    beside = [_log_beside(path, suffix) for suffix in LOG_SUFFIXES]
     aside = [_log_aside(path, suffix) for suffix in LOG_SUFFIXES]
     return [path, *beside, *aside]
 
@@ -67,9 +73,10 @@ def gather_logs(path: Path) -> list[Path]:
     """Return the logs of a closed database, each lying beside it. They hold the last commits of a killed process."""
     logs = []
     for suffix in LOG_SUFFIXES:
-        log = Path(f"{path}{suffix}")
-        if _log_aside(path, suffix).exists():
-            _log_aside(path, suffix).replace(log)
+        log = _log_beside(path, suffix)
+        redirected = _log_aside(path, suffix)
+        if redirected.exists():
+            redirected.replace(log)
         if log.exists():
             logs.append(log)
     return logs
@@ -92,13 +99,13 @@ def _redirect_logs(path: Path) -> None:
         if not link.samefile(aside.parent):
             raise UserError(f"The workspace {folder} needs the name {link} for itself. Rename one of the two.")
         with suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").replace(aside)
+            _log_beside(path, suffix).replace(aside)
 
 
 @contextmanager
 def _spelled_for_duckdb(path: Path) -> Iterator[str]:
     """Give a name for `path` without a backslash. DuckDB reads one as a slash, except behind a link."""
-    if not _holds(path, "\\"):
+    if not _has_character(path, "\\"):
         yield str(path.resolve())
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -110,13 +117,13 @@ def _spelled_for_duckdb(path: Path) -> Iterator[str]:
 def attach(path: Path, row_group: int = ROW_GROUP) -> Cursor:
     """Open or create a database file. The connection calls it `store`."""
     gather_logs(path)
-    if _holds(path, "?"):
+    if _has_character(path, "?"):
         _redirect_logs(path)
     connection = duckdb.connect(config={**_CONFIG, "temp_directory": f"{path}.tmp"})
     try:
         with _spelled_for_duckdb(path) as name:
             quoted = name.replace("'", "''")
-            options = f"TYPE duckdb, ROW_GROUP_SIZE {row_group}, STORAGE_VERSION '{_STORAGE}'"
+            options = f"TYPE duckdb, ROW_GROUP_SIZE {row_group}, STORAGE_VERSION '{_STORAGE_VERSION}'"
             connection.execute(f"ATTACH '{quoted}' AS store ({options}); USE store")
     except BaseException:
         connection.close()
@@ -130,14 +137,14 @@ def migrate(connection: Cursor, path: Path, migrations: Sequence[str]) -> None:
     [(version,)] = connection.execute("SELECT count(*) FROM schema_version").fetchall()
     if version > len(migrations):
         raise TooNew(f"{path} was written by a newer Lesion Lab. Upgrade to open it.")
-    for number, script in enumerate(migrations[version:], version + 1):
+    for number, script in enumerate(migrations[version:], start=version + 1):
         connection.execute(f"BEGIN; {script}; INSERT INTO schema_version VALUES ({number}); COMMIT")
 
 
 @contextmanager
 def _under_plain_path(path: Path) -> Iterator[Path]:
-    """Move a passing copy away from a `?` for a while, so that it leaves no links behind."""
-    if not _holds(path, "?"):
+    """Move a temporary copy away from a `?` for a while, so that it leaves no links behind."""
+    if not _has_character(path, "?"):
         yield path
         return
     with scratch_folder(Path(tempfile.gettempdir())) as folder:

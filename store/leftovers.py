@@ -28,7 +28,8 @@ def _folders_of_earlier_releases(home: Path) -> list[Path]:
     folders.extend((home / IMPORTS).glob(".partial[!-]*"))
     folders.extend(content.parent for content in home.glob(".partial[!-]*/content"))
     for download in home.glob("tmp????????/"):
-        if [path.name for path in download.iterdir()] in (["backup.zip"], [".backup.zip.partial"]):
+        content = [path.name for path in download.iterdir()]
+        if content in (["backup.zip"], [".backup.zip.partial"]):
             folders.append(download)
     return folders
 

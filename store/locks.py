@@ -13,16 +13,16 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-_POLL = 0.005
-_CLAIM_SECONDS = 0.2
-_SIGNING_SECONDS = 5
-_NOTE = ".holder"
+_POLL_SECONDS = 0.005
+_CLAIM_SECONDS = 0.2  # how long a claim waits for a holder
+_SIGNING_SECONDS = 5  # a running holder has written its note by then
+_NOTE_SUFFIX = ".holder"
 
 
 def take(lock: FileLock, seconds: float) -> bool:
     """Wait this long for a lock, and tell whether that got it."""
     try:
-        lock.acquire(timeout=seconds, poll_interval=_POLL)
+        lock.acquire(timeout=seconds, poll_interval=_POLL_SECONDS)
     except Timeout:
         return False
     return True
@@ -33,7 +33,7 @@ class SignedLock:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._note = Path(f"{path}{_NOTE}")
+        self._note = Path(f"{path}{_NOTE_SUFFIX}")
         self._lock = FileLock(path, thread_local=False)
 
     def acquire(self, seconds: float) -> bool:
@@ -96,8 +96,9 @@ def claim(folder: Path, key: str) -> Iterator[bool]:
 
 def clear_abandoned(folder: Path) -> None:
     """Remove the claims that nobody holds, such as those of a killed process."""
-    for name in {path.name.removesuffix(_NOTE) for path in folder.iterdir()}:
+    names = {path.name.removesuffix(_NOTE_SUFFIX) for path in folder.iterdir()}
+    for name in names:
         lock = SignedLock(folder / name)
         with suppress(OSError):
-            if lock.acquire(0):
+            if lock.acquire(seconds=0):
                 lock.remove()

@@ -40,7 +40,7 @@ def restore(backup: Path, home: Path) -> None:
 def _created(home: Path) -> Iterator[None]:
     """Make the folder `home`. After a failure, remove the folders that this made."""
     missing = [folder for folder in (home, *home.parents) if not folder.exists()]
-    home.mkdir(0o700, parents=True, exist_ok=True)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         yield
     except BaseException:
@@ -66,6 +66,7 @@ def _check_database_is_unused(home: Path, database: Database) -> None:
 
 
 def _check_files_are_kept(home: Path, unpacked: Path) -> None:
+    """Refuse if the workspace has a model or an import that the backup lacks, or has with other content."""
     for name in users_files(home):
         in_backup = (unpacked / name).is_file() and filecmp.cmp(home / name, unpacked / name, shallow=False)
         if not in_backup:
@@ -73,6 +74,7 @@ def _check_files_are_kept(home: Path, unpacked: Path) -> None:
 
 
 def _unpack(backup: Path, folder: Path) -> None:
+    """Unpack a backup, check every value of its database, and bring that up to date."""
     damaged = UserError(f"{backup} is not a Lesion Lab backup, or is damaged.")
     try:
         with whole_zip(backup) as archive:
@@ -98,8 +100,9 @@ def _no_demo_being_drawn(home: Path) -> Iterator[None]:
 
 
 def _move_in(unpacked: Path, home: Path) -> None:
+    """Move the files first. The database comes last, and in one step."""
     for folder in (MODELS, IMPORTS):
-        (home / folder).mkdir(0o700, exist_ok=True)
+        (home / folder).mkdir(mode=0o700, exist_ok=True)
         if (unpacked / folder).is_dir():
             _merge(unpacked / folder, home / folder)
     for log in duckfile.gather_logs(home / RESULTS):

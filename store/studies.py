@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 import pandas as pd
@@ -13,6 +14,7 @@ from lesionlab.core.datasets.external import External
 from lesionlab.core.learning.metrics import METRICS
 from lesionlab.core.study.plan import Outline
 from lesionlab.core.study.spec import Study
+from lesionlab.store import columnar
 from lesionlab.store.database import Database
 
 
@@ -29,6 +31,8 @@ class Request(msgspec.Struct, frozen=True):
 
 
 class StudyRow(msgspec.Struct, frozen=True):
+    """A study as the workspace lists it."""
+
     id: str
     name: str
     note: str
@@ -39,90 +43,135 @@ class StudyRow(msgspec.Struct, frozen=True):
     trashed: bool
     started: datetime
     cells: int
-    ended: int
+    ended: int  # how many of its cells are done or have failed
+
+
+class Link(NamedTuple):
+    """One cell of a study. Other studies may link to the same cell."""
+
+    cell: str  # its key
+    version: str  # of the dataset that its plan is made of
+    external: bool  # whether it is an external test
+
+
+class _Stored(NamedTuple):
+    row: StudyRow
+    process: str  # the `_process_mark` of what ran it last
 
 
 def _process_mark(process: psutil.Process) -> str:
-    return f"{process.pid} {process.create_time() - psutil.boot_time():.1f}"
+    """Name a process by its id and by when it started, since ids are used again."""
+    seconds_after_boot = process.create_time() - psutil.boot_time()
+    return f"{process.pid} {seconds_after_boot:.1f}"
 
 
-def _alive(mark: str) -> bool:
+def _is_alive(mark: str) -> bool:
+    process_id, _, _ = mark.partition(" ")
     try:
-        process = psutil.Process(int(mark.split()[0]))
+        process = psutil.Process(int(process_id))
         return _process_mark(process) == mark and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
 
 
+def _with_present_state(stored: _Stored) -> StudyRow:
+    if stored.row.state == "running" and not _is_alive(stored.process):
+        return msgspec.structs.replace(stored.row, state="interrupted")
+    return stored.row
+
+
+def _link_rows(study: str, links: Sequence[tuple[str, str, bool]]) -> pa.Table:
+    rows = [{"study": study, "position": position} | Link(*link)._asdict() for position, link in enumerate(links)]
+    return pa.Table.from_pylist(rows)
+
+
+def _score_columns() -> str:
+    """Write the SQL that turns a cell's row for each metric into the columns `auc`, `auc_low`, `auc_high` and so on."""
+    columns = []
+    for metric in METRICS:
+        for column, name in (("value", metric), ("low", f"{metric}_low"), ("high", f"{metric}_high")):
+            columns.append(f"any_value({column}) FILTER (metric = '{metric}') AS {name}")
+    return ", ".join(columns)
+
+
 class StudyStore:
+    """The studies of a workspace, by their ids. None is ever deleted: one in the trash can come back."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._latest = lru_cache(1)(self._all)
+        self._stored_at = lru_cache(maxsize=1)(self._read_all)
 
     def begin(self, study: str, request: Request, who: str, links: Sequence[tuple[str, str, bool]]) -> None:
-        """Record a study as running, with each cell's key, dataset version and whether it is external."""
-        mark = _process_mark(psutil.Process())
+        """Record a study as running in this process, with a `Link` for each cell.
+
+        A study that is run again keeps its name and its note, and leaves the trash.
+        """
+        process = _process_mark(psutil.Process())
+        request_json = msgspec.json.encode(request).decode()
         with self.database.write() as cursor:
-            named = cursor.execute("DELETE FROM studies WHERE id = ? RETURNING name, note", [study]).fetchall()
+            earlier = cursor.execute("DELETE FROM studies WHERE id = ? RETURNING name, note", [study]).fetchall()
+            name = request.study.name
+            note = ""
+            if earlier:
+                [(name, note)] = earlier
             cursor.execute(
-                "INSERT INTO studies VALUES (?, ?, ?, ?, ?, ?, 'running', '', ?, false, ?)",
-                [
-                    study,
-                    request.dataset,
-                    *(named[0] if named else (request.study.name, "")),
-                    msgspec.json.encode(request).decode(),
-                    who,
-                    mark,
-                    datetime.now(),
-                ],
+                """
+                INSERT INTO studies (id, dataset, name, note, request, who, process, started, state, error, trashed)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'running', '', false)
+                """,
+                [study, request.dataset, name, note, request_json, who, process, datetime.now()],
             )
             cursor.execute("DELETE FROM study_cells WHERE study = ?", [study])
-            columns = [[study] * len(links), range(len(links)), *zip(*links)]
-            cursor.from_arrow(pa.table(list(map(list, columns)), list("abcde"))).insert_into("study_cells")
+            columnar.insert(cursor, "study_cells", _link_rows(study, links))
 
     def end(self, study: str, state: str, error: str = "") -> None:
+        """Record that a study is done, has failed or was cancelled."""
         self.database.run("UPDATE studies SET state = ?, error = ? WHERE id = ?", state, error, study)
 
     def describe(self, study: str, name: str, note: str) -> None:
+        """Give a study another name and note."""
         self.database.run("UPDATE studies SET name = ?, note = ? WHERE id = ?", name, note, study)
 
     def trash(self, study: str, trashed: bool = True) -> None:
+        """Move a study into the trash, or back out. Its cells stay cached."""
         self.database.run("UPDATE studies SET trashed = ? WHERE id = ?", trashed, study)
 
-    def _all(self, revision: int) -> Sequence[tuple[StudyRow, str]]:
-        rows = self.database.rows(
-            """
-            SELECT s.id, name, note, request, who, state, s.error, trashed, started, count(*), count(c.id), process
-            FROM studies s JOIN study_cells ON study = s.id LEFT JOIN cells c ON c.key = cell
+    def _read_all(self, revision: int) -> Sequence[_Stored]:
+        """Read every study. The database's revision is there for the cache, so that any write renews it."""
+        query = """
+            SELECT studies.id, name, note, request, who, state, studies.error, trashed, started,
+                count(*) AS cells, count(cells.id) AS ended, process
+            FROM studies
+            JOIN study_cells ON study_cells.study = studies.id
+            LEFT JOIN cells ON cells.key = study_cells.cell
             GROUP BY ALL ORDER BY started DESC
-            """
-        )
-        return [
-            (StudyRow(key, name, note, msgspec.json.decode(request, type=Request), *rest), mark)
-            for key, name, note, request, *rest, mark in rows
-        ]
+        """
+        stored = []
+        for *values, process in self.database.rows(query):
+            fields = dict(zip(StudyRow.__struct_fields__, values))
+            fields["request"] = msgspec.json.decode(fields["request"], type=Request)
+            stored.append(_Stored(StudyRow(**fields), process))
+        return stored
 
     def list(self, dataset: str | None = None) -> list[StudyRow]:
         """List studies, the latest first. One whose process has died while running is interrupted."""
-        return [
-            msgspec.structs.replace(row, state="interrupted") if row.state == "running" and not _alive(mark) else row
-            for row, mark in self._latest(self.database.revision())
-            if dataset in (None, row.request.dataset)
-        ]
+        studies = self._stored_at(self.database.revision())
+        if dataset is not None:
+            studies = [stored for stored in studies if stored.row.request.dataset == dataset]
+        return [_with_present_state(stored) for stored in studies]
 
     def results(self, dataset: str) -> pd.DataFrame:
         """Return a row for each ended cell of each study outside the trash, the latest study first."""
-        scores = ", ".join(
-            f"any_value({column}) FILTER (metric = '{metric}') AS {metric}{suffix}"
-            for metric in METRICS
-            for column, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
-        )
         query = f"""
-            SELECT s.id AS study, s.name AS study_name, l.version, l.external, c.key, c.plan, c.recipe, c.error,
-                c.seconds, c.software, m.* EXCLUDE (cell)
-            FROM studies s JOIN study_cells l ON l.study = s.id JOIN cells c ON c.key = l.cell
-            LEFT JOIN (SELECT cell, {scores} FROM scores GROUP BY cell) m ON m.cell = c.id
-            WHERE s.dataset = ? AND NOT s.trashed ORDER BY s.started DESC, l.position
+            SELECT studies.id AS study, studies.name AS study_name, study_cells.version, study_cells.external,
+                cells.key, cells.plan, cells.recipe, cells.error, cells.seconds, cells.software,
+                metrics.* EXCLUDE (cell)
+            FROM studies
+            JOIN study_cells ON study_cells.study = studies.id
+            JOIN cells ON cells.key = study_cells.cell
+            LEFT JOIN (SELECT cell, {_score_columns()} FROM scores GROUP BY cell) metrics ON metrics.cell = cells.id
+            WHERE studies.dataset = ? AND NOT studies.trashed
+            ORDER BY studies.started DESC, study_cells.position
         """
         with self.database.read() as cursor:
-            return cursor.sql(query, params=[dataset]).to_arrow_table().to_pandas()
+            return columnar.select(cursor, query, dataset).to_pandas()

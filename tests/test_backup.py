@@ -1,3 +1,5 @@
+"""A backup never replaces a file that holds more, and a restore never replaces work."""
+
 import shutil
 import threading
 import zipfile
@@ -10,13 +12,13 @@ from support import cli, until
 from workspaces import (
     OLD_BACKUP,
     back_up,
-    damage_block,
+    damaged_database,
     dataset_names,
     entries,
     execute,
     filled,
     flip,
-    other_process,
+    run_and_kill,
     write_zip,
 )
 
@@ -27,7 +29,7 @@ from lesionlab.service.lab import Lab
 from lesionlab.store import locks
 from lesionlab.store.workspace import Workspace, restore
 
-NAMES = ["tiny", "tiny sample"]
+DATASET_NAMES = ["tiny", "tiny sample"]
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,7 @@ def home(template, tmp_path):
 
 
 @pytest.fixture
-def good(home, tmp_path):
+def good_backup(home, tmp_path):
     return back_up(home, tmp_path / "good.zip")
 
 
@@ -71,59 +73,60 @@ def model_of(home):
     return path
 
 
-def test_a_mistyped_workspace_is_neither_backed_up_nor_created(good, tmp_path):
-    before = good.read_bytes()
-    assert "no workspace" in cli(tmp_path / "hmoe", "backup", good, fails=True)
-    assert good.read_bytes() == before
+def test_a_mistyped_workspace_is_neither_backed_up_nor_created(good_backup, tmp_path):
+    before = good_backup.read_bytes()
+    assert "no workspace" in cli(tmp_path / "hmoe", "backup", good_backup, fails=True)
+    assert good_backup.read_bytes() == before
     assert not (tmp_path / "hmoe").exists()
 
 
-def test_an_empty_workspace_replaces_no_backup(good, tmp_path):
-    assert_not_replaced(tmp_path / "empty", good, "holds none")
+def test_an_empty_workspace_replaces_no_backup(good_backup, tmp_path):
+    assert_not_replaced(tmp_path / "empty", good_backup, "holds none")
 
 
-def test_a_workspace_that_lost_its_database_replaces_no_backup(home, good):
+def test_a_workspace_that_lost_its_database_replaces_no_backup(home, good_backup):
     (home / "results.duckdb").unlink()
-    assert_not_replaced(home, good, "another workspace")
+    assert_not_replaced(home, good_backup, "another workspace")
 
 
-def test_another_workspace_replaces_no_backup(good, tmp_path):
-    assert_not_replaced(filled(tmp_path / "other"), good, "another workspace")
+def test_another_workspace_replaces_no_backup(good_backup, tmp_path):
+    assert_not_replaced(filled(tmp_path / "other"), good_backup, "another workspace")
 
 
-def test_a_workspace_restored_from_monday_does_not_replace_tuesday(home, good, tmp_path):
-    monday = shutil.copy(good, tmp_path / "monday.zip")
+def test_a_workspace_restored_from_monday_does_not_replace_tuesday(home, good_backup, tmp_path):
+    monday = shutil.copy(good_backup, tmp_path / "monday.zip")
     execute(home, "UPDATE studies SET note = 'Tuesday'")
-    back_up(home, good)
+    back_up(home, good_backup)
     restore(monday, tmp_path / "new")
-    assert_not_replaced(tmp_path / "new", good, "later state")
+    assert_not_replaced(tmp_path / "new", good_backup, "later state")
 
 
-def test_a_workspace_that_lost_imported_images_replaces_no_backup(home, good):
+def test_a_workspace_that_lost_imported_images_replaces_no_backup(home, good_backup):
     shutil.rmtree(home / "imports" / "tiny")
-    assert_not_replaced(home, good, "missing or damaged.*imports/tiny")
+    assert_not_replaced(home, good_backup, "missing or damaged.*imports/tiny")
 
 
-def test_a_damaged_model_does_not_replace_its_sound_copy(home, good):
-    model_of(home).write_bytes(flip(model_of(home).read_bytes(), 30_000))
-    assert_not_replaced(home, good, "missing or damaged.*models/")
+def test_a_damaged_model_does_not_replace_its_sound_copy(home, good_backup):
+    model = model_of(home)
+    model.write_bytes(flip(model.read_bytes(), 30_000))
+    assert_not_replaced(home, good_backup, "missing or damaged.*models/")
 
 
 @pytest.mark.parametrize("written_by", ["this release", "an earlier release"])
-def test_nightly_backups_follow_removals_and_a_move(home, good, tmp_path, written_by):
+def test_nightly_backups_follow_removals_and_a_move(home, good_backup, tmp_path, written_by):
     if written_by == "an earlier release":
-        shutil.copy(OLD_BACKUP, good)
+        shutil.copy(OLD_BACKUP, good_backup)
     execute(home, "DELETE FROM datasets WHERE name = 'tiny sample'")
     model_of(home).unlink()
-    back_up(home.rename(tmp_path / "moved"), good)
-    restore(good, tmp_path / "new")
+    back_up(home.rename(tmp_path / "moved"), good_backup)
+    restore(good_backup, tmp_path / "new")
     assert dataset_names(tmp_path / "new") == ["tiny"]
 
 
-def test_a_restored_workspace_carries_on_its_nightly_backup(good, tmp_path):
-    restore(good, tmp_path / "new")
+def test_a_restored_workspace_carries_on_its_nightly_backup(good_backup, tmp_path):
+    restore(good_backup, tmp_path / "new")
     (tmp_path / "new" / "imports" / "more").write_text("more")
-    assert "imports/more" in entries(back_up(tmp_path / "new", good))
+    assert "imports/more" in entries(back_up(tmp_path / "new", good_backup))
 
 
 def test_a_backup_of_an_earlier_release_is_safe_from_other_workspaces(demo_home, tmp_path):
@@ -158,7 +161,7 @@ def test_a_backup_is_never_part_of_the_workspace(home, tmp_path, name, linked):
         target.symlink_to(home / name)
     with pytest.raises(UserError, match="part of the workspace"):
         back_up(home, target)
-    assert dataset_names(home) == NAMES
+    assert dataset_names(home) == DATASET_NAMES
 
 
 def test_a_linked_imports_folder_takes_no_backup(home, tmp_path):
@@ -191,7 +194,7 @@ def test_a_target_that_cannot_be_a_file_is_explained(home, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("block", range(10))
 def test_a_damaged_database_is_not_backed_up(home, tmp_path, block):
-    (home / "results.duckdb").write_bytes(damage_block(entries(OLD_BACKUP)["results.duckdb"], block))
+    (home / "results.duckdb").write_bytes(damaged_database(block))
     with pytest.raises(UserError, match="is damaged"):
         back_up(home, tmp_path / "backup.zip")
     assert list(tmp_path.iterdir()) == [home]
@@ -229,19 +232,22 @@ def test_models_are_taken_at_the_same_moment_as_the_database(home, tmp_path, mon
 @pytest.mark.parametrize("folder", ["plain", "what?"])
 def test_a_backup_holds_the_last_commit_of_a_killed_process(template, tmp_path, folder):
     home = shutil.copytree(template, tmp_path / folder)
-    code = "from lesionlab.store.workspace import Workspace\nWorkspace(path).datasets.remove('tiny sample')\nhold()"
-    with other_process(code, home):
-        pass
+    code = """
+from lesionlab.store.workspace import Workspace
+Workspace(path).datasets.remove("tiny sample")
+hold()
+"""
+    run_and_kill(code, home)
     restore(back_up(home, tmp_path / "backup.zip"), tmp_path / "new")
     assert dataset_names(tmp_path / "new") == ["tiny"]
 
 
-def test_a_leftover_of_another_restore_is_not_restored(home, good, tmp_path):
+def test_a_leftover_of_another_restore_is_not_restored(home, good_backup, tmp_path):
     execute(home, "DELETE FROM datasets")
     shutil.copytree(home, tmp_path / "new" / ".restoring")
-    restore(good, tmp_path / "new")
+    restore(good_backup, tmp_path / "new")
     assert not (tmp_path / "new" / ".restoring").exists()
-    assert dataset_names(tmp_path / "new") == NAMES
+    assert dataset_names(tmp_path / "new") == DATASET_NAMES
 
 
 def test_an_open_workspace_that_holds_nothing_is_restored_into(tmp_path):
@@ -253,12 +259,13 @@ def test_an_open_workspace_that_holds_nothing_is_restored_into(tmp_path):
 
 def test_the_untouched_demo_set_gives_way_to_a_restore(demo_home):
     restore(OLD_BACKUP, demo_home)
-    assert dataset_names(demo_home) == NAMES
+    assert dataset_names(demo_home) == DATASET_NAMES
 
 
 def test_a_corrected_demo_set_is_work(demo_home):
     with closing(Lab(demo_home)) as lab:
-        datasets.correct(lab, lab.datasets.get("demo"), lab.datasets.get("demo").images["name"][0], excluded=True)
+        dataset = lab.datasets.get("demo")
+        datasets.correct(lab, dataset, dataset.images["name"][0], excluded=True)
     with pytest.raises(UserError, match="already holds"):
         restore(OLD_BACKUP, demo_home)
 
@@ -271,7 +278,7 @@ def test_a_restore_waits_for_the_demo_set_that_is_being_drawn(tmp_path):
         restoring.join(0.5)
         assert dashboard.datasets.names() == []
     restoring.join()
-    assert dataset_names(tmp_path) == NAMES
+    assert dataset_names(tmp_path) == DATASET_NAMES
 
 
 @pytest.mark.parametrize("other_table", ["datasets", "studies"])
@@ -295,9 +302,8 @@ def test_work_that_is_saved_while_a_backup_unpacks_is_not_overwritten(tmp_path, 
 
     def copy_while_another_saves(*arguments):
         monkeypatch.undo()
-        execute(
-            tmp_path, """INSERT INTO datasets (name, record, version, saved) VALUES ('a', '{"name":"a"}', '', now())"""
-        )
+        statement = """INSERT INTO datasets (name, record, version, saved) VALUES ('a', '{"name":"a"}', '', now())"""
+        execute(tmp_path, statement)
         copy(*arguments)
 
     monkeypatch.setattr(shutil, "copyfileobj", copy_while_another_saves)
@@ -314,8 +320,7 @@ def assert_not_restored(backup, reason):
 
 @pytest.mark.parametrize("block", [0, 5, 9])
 def test_a_backup_with_a_damaged_database_is_refused(tmp_path, block):
-    files = entries(OLD_BACKUP)
-    files["results.duckdb"] = damage_block(files["results.duckdb"], block)
+    files = entries(OLD_BACKUP) | {"results.duckdb": damaged_database(block)}
     assert_not_restored(write_zip(tmp_path / "backup.zip", files), "is damaged")
 
 
@@ -334,7 +339,7 @@ def test_another_programs_database_is_refused(tmp_path):
 @pytest.mark.parametrize("damage", ["cut", "stream", "method", "version", "offset", "comment hides entries"])
 def test_a_corrupt_zip_is_refused(tmp_path, damage):
     content = OLD_BACKUP.read_bytes()
-    directory = content.index(b"PK\x01\x02", -20_000)
+    directory = content.index(b"PK\x01\x02", -20_000)  # where an entry of the central directory starts
     damaged = {
         "cut": content[:-100],
         "stream": flip(content, 50),
@@ -347,9 +352,9 @@ def test_a_corrupt_zip_is_refused(tmp_path, damage):
     assert_not_restored(tmp_path / "backup.zip", "is damaged")
 
 
-def test_a_corrupt_zip_is_not_replaced(home, good):
-    good.write_bytes(flip(good.read_bytes(), -3))
-    assert_not_replaced(home, good, "is damaged")
+def test_a_corrupt_zip_is_not_replaced(home, good_backup):
+    good_backup.write_bytes(flip(good_backup.read_bytes(), -3))
+    assert_not_replaced(home, good_backup, "is damaged")
 
 
 def test_a_missing_backup_is_explained(tmp_path):
@@ -358,7 +363,7 @@ def test_a_missing_backup_is_explained(tmp_path):
 
 def test_the_limits_on_imports_do_not_keep_a_large_backup_from_being_restored(tmp_path, monkeypatch):
     monkeypatch.setattr(unpack, "MAX_FILES", 3)
-    assert dataset_names(filled(tmp_path)) == NAMES
+    assert dataset_names(filled(tmp_path)) == DATASET_NAMES
 
 
 def test_a_restore_that_is_killed_at_its_last_step_can_be_repeated(tmp_path):
@@ -368,11 +373,10 @@ replace = Path.replace
 Path.replace = lambda source, target: hold() if target == path / "results.duckdb" else replace(source, target)
 restore(Path(sys.argv[2]), path)
 """
-    with other_process(code, tmp_path, OLD_BACKUP):
-        pass
+    run_and_kill(code, tmp_path, OLD_BACKUP)
     restore(OLD_BACKUP, tmp_path)
     assert list(tmp_path.rglob(".partial*")) == []
-    assert dataset_names(tmp_path) == NAMES
+    assert dataset_names(tmp_path) == DATASET_NAMES
     for name, content in entries(OLD_BACKUP).items():
         if name != "results.duckdb":
             assert (tmp_path / name).read_bytes() == content

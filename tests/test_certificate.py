@@ -21,7 +21,7 @@ def made(tmp_path):
     return certificate.load_or_make(tmp_path)
 
 
-def move_validity(monkeypatch, home, starts_in_days, ends_in_days):
+def make_with_dates(monkeypatch, home, starts_in_days, ends_in_days):
     """Make a workspace's certificate with other dates, and give its two files."""
     (home / "https").mkdir()
     files = (home / "https" / "certificate.pem", home / "https" / "key.pem")
@@ -74,7 +74,7 @@ def test_a_damaged_one_is_replaced(tmp_path, made, name, damage):
 
 @pytest.mark.parametrize("starts_in_days, ends_in_days", [(-9, -1), (-9, 3), (2, 400)])
 def test_one_that_is_out_of_date_or_nearly_so_is_renewed(tmp_path, monkeypatch, starts_in_days, ends_in_days):
-    file, _ = move_validity(monkeypatch, tmp_path, starts_in_days, ends_in_days)
+    file, _ = make_with_dates(monkeypatch, tmp_path, starts_in_days, ends_in_days)
     before = file.read_bytes()
     certificate.load_or_make(tmp_path)
     assert file.read_bytes() != before
@@ -82,7 +82,7 @@ def test_one_that_is_out_of_date_or_nearly_so_is_renewed(tmp_path, monkeypatch, 
 
 @pytest.mark.parametrize("starts_in_days, ends_in_days, message", [(-9, -1, "expired on"), (2, 9, "not valid before")])
 def test_an_own_certificate_must_be_valid_today(tmp_path, monkeypatch, starts_in_days, ends_in_days, message):
-    files = move_validity(monkeypatch, tmp_path, starts_in_days, ends_in_days)
+    files = make_with_dates(monkeypatch, tmp_path, starts_in_days, ends_in_days)
     with pytest.raises(UserError, match=message):
         certificate.load(*files)
 
@@ -104,7 +104,7 @@ def test_wrong_files_are_named(tmp_path, made, file, key_file, message):
 
 
 def test_a_key_with_a_passphrase_is_explained(made):
-    key = serialization.load_pem_private_key(made.key_file.read_bytes(), None)
+    key = serialization.load_pem_private_key(made.key_file.read_bytes(), password=None)
     encryption = serialization.BestAvailableEncryption(b"a passphrase")
     locked = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, encryption)
     made.key_file.write_bytes(locked)

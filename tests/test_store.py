@@ -1,3 +1,5 @@
+"""Migrations, transactions, cached features, and workspaces that are old, moved or shared with a killed command."""
+
 import shutil
 import subprocess
 from contextlib import closing
@@ -43,12 +45,9 @@ def test_reads_and_writes_inside_a_transaction_stand_or_fall_with_it(tmp_path):
 
 def test_features_come_back_in_the_order_asked(tmp_path):
     store = FeatureStore(tmp_path / "f.duckdb")
-    store.write(
-        [
-            ("k", ["a", "b"], np.array([[1, 2], [3, 4]], np.uint8)),
-            ("k", ["c", "a"], np.array([[0.5, 300], [1, 2]], np.float32)),
-        ]
-    )
+    integers = np.array([[1, 2], [3, 4]], np.uint8)
+    floats = np.array([[0.5, 300], [1, 2]], np.float32)
+    store.write([("k", ["a", "b"], integers), ("k", ["c", "a"], floats)])
     assert store.read("k", ["c", "a", "c"]).tolist() == [[0.5, 300], [1, 2], [0.5, 300]]
     assert store.read("k", ["b"]).tolist() == [[3, 4]]
     store.drop()
@@ -59,24 +58,26 @@ def test_features_come_back_in_the_order_asked(tmp_path):
 def test_a_workspace_of_format_1_opens_whole(tmp_path):
     restore(FIXTURES / "workspace-1.zip", tmp_path)
     with closing(Lab(tmp_path)) as lab:
-        dataset, cells = datasets.fresh(lab, Job(), "tiny"), results.table(lab, "tiny")
-        assert dataset.counts == {"melanoma": 11, "nevus": 13} and lab.datasets.get("tiny sample").counts == {
-            "no": 5,
-            "yes": 5,
-        }
+        dataset = datasets.fresh(lab, Job(), "tiny")
+        assert dataset.counts == {"melanoma": 11, "nevus": 13}
+        assert lab.datasets.get("tiny sample").counts == {"no": 5, "yes": 5}
+
         [row] = lab.studies.list("tiny")
-        assert (row.name, row.note, row.state, row.request.study) == (
-            "Kept",
-            "A note",
-            "done",
-            studyfile.load(str(FIXTURES / "study-1.toml")),
-        )
+        assert row.name == "Kept"
+        assert row.note == "A note"
+        assert row.state == "done"
+        assert row.request.study == studyfile.load(str(FIXTURES / "study-1.toml"))
+
+        cells = results.table(lab, "tiny")
+        assert len(cells) == 4
         for key, accuracy in zip(cells["key"], cells["accuracy"]):
             predictions = lab.cells.predictions(key)
             assert np.mean(predictions.predicted == dataset.y[predictions.row]) == pytest.approx(accuracy)
-        assert len(cells) == 4 and run(lab, dataset, row.request.study)["cached"].all()
+        assert run(lab, dataset, row.request.study)["cached"].all()
+
         path = dataset.images["path"][0]
-        answer = models.classify((models.locate(lab, "kept"), path, None, {}))
+        question = models.Question(models.locate(lab, "kept"), plugins=(), file=path, data=None, patient={})
+        answer = models.classify(question)
         assert answer["probabilities"]["melanoma"] == pytest.approx(0.516, abs=0.01)
 
 
@@ -85,7 +86,8 @@ def test_dropping_features_and_restoring_a_backup_lose_no_result(own_lesions, tm
         dataset = import_folder(lab, shutil.make_archive(tmp_path / "set", "zip", own_lesions))
         before = run(lab, dataset, study())
         lab.features.drop()
-        assert lab.sizes()["Cached features"] == 0 and run(lab, dataset, study())["cached"].all()
+        assert lab.sizes()["Cached features"] == 0
+        assert run(lab, dataset, study())["cached"].all()
         lab.backup(tmp_path / "backup.zip")
     with pytest.raises(UserError, match="already holds"):
         restore(tmp_path / "backup.zip", tmp_path / "old")
@@ -93,19 +95,23 @@ def test_dropping_features_and_restoring_a_backup_lose_no_result(own_lesions, tm
     restore(tmp_path / "backup.zip", tmp_path / "new")
     with closing(Lab(tmp_path / "new")) as lab:
         after = run(lab, datasets.fresh(lab, Job(), dataset.record.name), study(["hsv", "gray"]))
-    assert after["cached"].tolist() == [True, False] and after["auc"][0] == before["auc"][0]
+    assert after["cached"].tolist() == [True, False]
+    assert after["auc"][0] == before["auc"][0]
 
 
 def test_a_killed_command_loses_nothing_while_another_process_uses_the_workspace(lab, dataset, lesions, tmp_path):
     chosen = study(["gray", "hsv", "lab"], ["ldn", "lbp"], ["svm-rbf", "xgboost"], size=72)
-    (path := tmp_path / "study.toml").write_bytes(studyfile.dumps(chosen))
+    path = tmp_path / "study.toml"
+    path.write_bytes(studyfile.dumps(chosen))
     with closing(Lab(tmp_path)) as other:
         name = import_folder(other, lesions).record.name
         process = command(tmp_path, "run", path, "--dataset", name, stderr=subprocess.DEVNULL)
-        seen = until(lambda: len(results.table(other, name)))
+        finished_before_kill = until(lambda: len(results.table(other, name)))
         process.kill()
         process.wait()
         assert other.studies.list()[0].state == "interrupted"
         cells = cli(tmp_path, "run", path, "--dataset", name)["cells"]
-    assert seen <= sum(cell["cached"] for cell in cells) < 12
+    cached = sum(cell["cached"] for cell in cells)
+    assert cached >= finished_before_kill
+    assert cached < 12
     assert [cell["auc"] for cell in cells] == run(lab, dataset, chosen)["auc"].tolist()

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from filelock import FileLock
 from support import until
-from workspaces import OLD_BACKUP, damage_block, entries, other_process, suspend
+from workspaces import damaged_database, other_process, run_and_kill, suspend
 
 from lesionlab.core.datasets.unpack import filling
 from lesionlab.core.errors import UserError
@@ -26,6 +26,11 @@ hold()
 CLAIM_AND_HOLD = """
 from lesionlab.store import locks
 with locks.claim(path, "key"):
+    hold()
+"""
+LOCK_AND_HOLD = """
+from filelock import FileLock
+with FileLock(path):
     hold()
 """
 FILL_AND_HOLD = """
@@ -67,7 +72,7 @@ def test_a_suspended_owner_is_named_to_readers_and_to_those_who_need_the_file(da
 
 
 def test_a_process_that_is_suspended_at_the_door_is_passed_by(database):
-    with other_process("from filelock import FileLock\nwith FileLock(path): hold()", f"{database.path}.door") as waiter:
+    with other_process(LOCK_AND_HOLD, f"{database.path}.door") as waiter:
         suspend(waiter)
         database.run("INSERT INTO t VALUES (1)")
         with closing(Database(database.path, TABLE)) as other, other.closed():
@@ -94,19 +99,19 @@ def test_a_claim_whose_holder_was_suspended_before_it_signed_is_passed_by(tmp_pa
 
 def test_claims_exclude_each_other_and_leave_no_files(tmp_path):
     holders = []
-    crowds = []
+    holder_counts = []
 
     def work(number):
         with locks.claim(tmp_path, "key") as claimed:
             if claimed:
                 holders.append(number)
                 list(tmp_path.iterdir())  # lets other threads run
-                crowds.append(len(holders))
+                holder_counts.append(len(holders))
                 holders.remove(number)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(300)))
-    assert set(crowds) == {1}
+    assert set(holder_counts) == {1}
     assert list(tmp_path.iterdir()) == []
 
 
@@ -132,8 +137,7 @@ from lesionlab.store.workspace import Workspace
 zipfile.ZipFile.write = lambda *arguments, **options: hold()
 Workspace(path / "home").backup(path / "monday.zip")
 """
-    with other_process(code, tmp_path):
-        pass
+    run_and_kill(code, tmp_path)
     with closing(Workspace(tmp_path / "home")) as workspace:
         workspace.backup(tmp_path / "tuesday.zip")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "tuesday.zip"]
@@ -141,12 +145,13 @@ Workspace(path / "home").backup(path / "monday.zip")
 
 def test_leftovers_of_earlier_releases_are_cleared_and_the_users_files_stay(tmp_path):
     leftovers = ["locks/key", "imports/.partialab12cd34/a", "models/a.partial", "tmpab12cd34/.backup.zip.partial"]
-    users = [".partial-notes/a", "imports/kept/a.partial", "tmpmy_notes/a"]
-    for name in leftovers + users:
+    users_files = [".partial-notes/a", "imports/kept/a.partial", "tmpmy_notes/a"]
+    for name in leftovers + users_files:
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
     Workspace(tmp_path).close()
-    assert [name for name in leftovers + users if (tmp_path / name).exists()] == users
+    remaining = [name for name in leftovers + users_files if (tmp_path / name).exists()]
+    assert remaining == users_files
 
 
 def test_a_model_that_is_being_saved_is_not_cleared(tmp_path):
@@ -162,7 +167,7 @@ def test_a_model_that_is_being_saved_is_not_cleared(tmp_path):
 
 def someone_waits(database):
     door = FileLock(f"{database.path}.door")
-    free = locks.take(door, 0)
+    free = locks.take(door, seconds=0)
     door.release()
     return not free
 
@@ -178,14 +183,13 @@ def test_of_two_fillings_of_one_folder_the_first_stays(tmp_path):
 @pytest.mark.parametrize(("before", "after"), [("a?b", "a?b"), ("a?b", "plain"), ("plain", "a?b")])
 def test_a_commit_survives_a_kill_and_a_move_past_a_question_mark(tmp_path, before, after):
     (tmp_path / before).mkdir()
-    with other_process(WRITE_AND_HOLD, tmp_path / before / "t.duckdb"):
-        pass
+    run_and_kill(WRITE_AND_HOLD, tmp_path / before / "t.duckdb")
     (tmp_path / before).rename(tmp_path / after)
     with closing(Database(tmp_path / after / "t.duckdb", TABLE)) as database:
         assert database.rows("FROM t") == [(1,)]
 
 
 def test_a_wrong_checksum_is_explained(tmp_path):
-    (tmp_path / "results.duckdb").write_bytes(damage_block(entries(OLD_BACKUP)["results.duckdb"], 0))
+    (tmp_path / "results.duckdb").write_bytes(damaged_database(block=0))
     with closing(Workspace(tmp_path)) as workspace, pytest.raises(UserError, match="cannot be used"):
         workspace.datasets.names()

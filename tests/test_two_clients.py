@@ -27,9 +27,10 @@ from lesionlab.store.workspace import restore
 
 STUDY = study([], "moments", "gaussian-nb", folds=2)
 MASK = encode(np.pad(np.full((20, 30), 255, np.uint8), ((14, 14), (17, 17))))
-CHANGING_FILES = 6  # of 14. The others never change, so that both classes can always be learned
+FILES = 14
+CHANGING_FILES = 6  # the others never change, so that both classes can always be learned
 ROUNDS = 4
-WEIGHTS = {
+STEPS_IN_A_ROUND = {
     "look": 2,
     "add": 3,
     "correct": 9,
@@ -62,7 +63,8 @@ class InThisThread:
 def open_lab(home):
     lab = Lab(home)
     lab.workers.close()
-    lab.workers = lab.runner.workers = InThisThread()
+    lab.workers = InThisThread()
+    lab.runner.workers = lab.workers
     return lab
 
 
@@ -83,17 +85,17 @@ class TwoClients:
         self.source = folder / "source"
         self.source.mkdir()
         self.serial = itertools.count()
-        self.files = [f"lesion {number}.png" for number in range(14)]
+        self.files = [f"lesion {number}.png" for number in range(FILES)]
         self.numbers = {name: number for number, name in enumerate(self.files)}  # also of earlier names
-        self.labels = ["a", "b"] * 7
+        self.labels = ["a", "b"] * (FILES // 2)
         for number, name in enumerate(self.files):
             Image.fromarray(picture(number)).save(self.source / name)
         self.write_table(self.source, self.labels)
         self.labs = [open_lab(folder / "home") for _ in range(2)]
-        self.accounts = {}
-        self.screens = [{}, {}]
-        self.scores = {}
-        self.models = {}
+        self.accounts = {}  # by the dataset's name
+        self.screens = [{}, {}]  # the datasets as each client last saw them
+        self.scores = {}  # the AUC by the dataset's name and the study's id
+        self.models = {}  # the identity of each, by its name
         self.refused = 0
 
     def close(self):
@@ -119,10 +121,10 @@ class TwoClients:
         assert same_dataset
         return True
 
-    def look(self, client, *_):
-        self.screens[client] = {name: self.labs[client].datasets.get(name) for name in self.accounts}
+    def look(self, client, name=None, number=None):
+        self.screens[client] = {known: self.labs[client].datasets.get(known) for known in self.accounts}
 
-    def add(self, client, name, _):
+    def add(self, client, name, number):
         dataset = datasets.add(self.labs[client], Job(), name, Source(str(self.source)))
         self.accounts.setdefault(name, Account(dataset.record.id))
         self.look(client)
@@ -135,58 +137,69 @@ class TwoClients:
         if files and self.attempt(client, shown, lambda lab: datasets.correct(lab, shown, *files, **{kind: value})):
             self.accounts[name].corrections.setdefault(number, {})[kind] = value
 
-    def undo(self, client, name, _):
+    def undo(self, client, name, number):
         shown = self.screens[client].get(name)
         if shown and shown.record.edits:
             file = self.rng.choice(sorted(shown.record.edits))
             if self.attempt(client, shown, lambda lab: datasets.undo(lab, shown.record, file)):
                 del self.accounts[name].corrections[self.numbers[file]]
 
-    def rescan(self, client, name, _):
-        if shown := self.screens[client].get(name):
+    def rescan(self, client, name, number):
+        shown = self.screens[client].get(name)
+        if shown:
             self.attempt(client, shown, lambda lab: datasets.rescan(lab, Job(), shown.record))
 
-    def remove(self, client, name, _):
+    def remove(self, client, name, number):
         shown = self.screens[client].get(name)
         if shown and self.attempt(client, shown, lambda lab: datasets.remove(lab, shown.record)):
             del self.accounts[name]
             if self.rng.random() < 0.7:  # a namesake, under the other client's screen
-                self.add(client, name, None)
+                self.add(client, name, number)
 
-    def correct_the_table(self, _, __, number):
+    def correct_the_table(self, client, name, number):
         self.labels[number] = "b" if self.labels[number] == "a" else "a"
         self.write_table(self.source, self.labels)
 
-    def save_a_file_again(self, _, __, number):
-        Image.fromarray(picture(number)).save(self.source / self.files[number], compress_level=next(self.serial) % 10)
+    def save_a_file_again(self, client, name, number):
+        compression = next(self.serial) % 10  # other bytes for the same pixels
+        Image.fromarray(picture(number)).save(self.source / self.files[number], compress_level=compression)
 
-    def rename_a_file(self, client, _, number):
+    def rename_a_file(self, client, name, number):
         lab = self.labs[client]
-        for name in self.accounts:  # a file that is both saved again and renamed between two scans is a new file
-            datasets.fresh(lab, Job(), name)
+        for known in self.accounts:  # a file that is both saved again and renamed between two scans is a new file
+            datasets.fresh(lab, Job(), known)
         new = f"renamed {next(self.serial)}.png"
         (self.source / self.files[number]).rename(self.source / new)
         self.files[number] = new
         self.numbers[new] = number
         self.write_table(self.source, self.labels)
-        for name in self.accounts:
-            datasets.rescan(lab, Job(), lab.datasets.get(name).record)
+        for known in self.accounts:
+            datasets.rescan(lab, Job(), lab.datasets.get(known).record)
+
+    def corrected_copy(self, corrections):
+        """Copy the source, and make the corrections in its files."""
+        folder = shutil.copytree(self.source, self.folder / f"clean {next(self.serial)}")
+        labels = list(self.labels)
+        for number, correction in corrections.items():
+            file = self.files[number]
+            if "label" in correction:
+                labels[number] = correction["label"].lower()
+            if "excluded" in correction:
+                (folder / file).unlink()
+            elif "mask" in correction:
+                (folder / file.replace(".png", "_mask.png")).write_bytes(MASK)
+        self.write_table(folder, labels)
+        return folder
 
     def fresh_result(self, corrections):
-        folder = shutil.copytree(self.source, self.folder / f"clean {next(self.serial)}")
-        of_each = [corrections.get(number, {}) for number in range(len(self.files))]
-        self.write_table(folder, [each.get("label", label).lower() for each, label in zip(of_each, self.labels)])
-        for file, each in zip(self.files, of_each):
-            if "excluded" in each:
-                (folder / file).unlink()
-            elif "mask" in each:
-                (folder / file.replace(".png", "_mask.png")).write_bytes(MASK)
+        """Return the labels and the scores that a new workspace gets from a corrected copy of the source."""
+        folder = self.corrected_copy(corrections)
         with closing(open_lab(self.folder / f"fresh {next(self.serial)}")) as lab:
             dataset = datasets.add(lab, Job(), "clean", Source(str(folder)))
             [key] = run(lab, dataset, study([], "moments", "gaussian-nb", folds=2, masks="dataset"))["key"]
             return dataset.y, lab.cells.predictions(key).scores
 
-    def run_a_study(self, client, name, _):
+    def run_a_study(self, client, name, number):
         if name in self.accounts:
             lab = self.labs[client]
             dataset = datasets.fresh(lab, Job(), name)
@@ -196,7 +209,7 @@ class TwoClients:
             np.testing.assert_array_equal(lab.cells.predictions(cell["key"]).scores, scores)
             self.scores[name, cell["study"]] = cell["auc"]
 
-    def train_or_rename_a_model(self, client, name, _):
+    def train_or_rename_a_model(self, client, name, number):
         lab = self.labs[client]
         if name in self.models:
             new = f"renamed {next(self.serial)}"
@@ -206,13 +219,15 @@ class TwoClients:
             dataset = datasets.fresh(lab, Job(), name)
             self.models[name] = trained(lab, dataset, name, [], "moments", "gaussian-nb").identity
 
-    def move_to_a_restored_backup(self, client, *_):
-        number = next(self.serial)
-        self.labs[client].backup(self.folder / f"{number}.zip")
+    def move_to_a_restored_backup(self, client, name, number):
+        serial = next(self.serial)
+        backup = self.folder / f"{serial}.zip"
+        new_home = self.folder / f"home {serial}"
+        self.labs[client].backup(backup)
         self.close()
         shutil.rmtree(self.labs[client].home)
-        restore(self.folder / f"{number}.zip", self.folder / f"home {number}")
-        self.labs = [open_lab(self.folder / f"home {number}") for _ in range(2)]
+        restore(backup, new_home)
+        self.labs = [open_lab(new_home) for _ in range(2)]
 
     def assert_nothing_is_lost(self, client):
         lab = self.labs[client]
@@ -222,10 +237,11 @@ class TwoClients:
                 self.numbers[file]: (edit.label, bool(edit.mask), edit.excluded)
                 for file, edit in lab.datasets.get(name).record.edits.items()
             }
-            assert stored == {
-                number: (each.get("label"), "mask" in each, "excluded" in each)
-                for number, each in account.corrections.items()
+            expected = {
+                number: (correction.get("label"), "mask" in correction, "excluded" in correction)
+                for number, correction in account.corrections.items()
             }
+            assert stored == expected
         for (name, key), auc in self.scores.items():
             assert results.table(lab, name).set_index("study").at[key, "auc"] == auc
         assert {name: models.load(lab, name).identity for name in models.names(lab)} == self.models
@@ -234,12 +250,16 @@ class TwoClients:
 @pytest.mark.parametrize("seed", range(2))
 def test_two_clients_lose_nothing_and_get_a_fresh_workspaces_results(tmp_path, seed):
     rng = random.Random(seed)
-    steps = [step for step, weight in WEIGHTS.items() for _ in range(weight * ROUNDS)]
+    steps = []
+    for step, times in STEPS_IN_A_ROUND.items():
+        steps += [step] * (times * ROUNDS)
     rng.shuffle(steps)
     with closing(TwoClients(tmp_path, rng)) as clients:
         for step in ["add", *steps]:
             client = rng.randrange(2)
-            getattr(clients, step)(client, rng.choice(["one", "one", "two"]), rng.randrange(CHANGING_FILES))
+            name = rng.choice(["one", "one", "two"])
+            number = rng.randrange(CHANGING_FILES)
+            getattr(clients, step)(client, name, number)
             clients.assert_nothing_is_lost(client)
     assert clients.refused > 0
     assert len(clients.scores) > 3

@@ -12,8 +12,15 @@ from support import ROOT, until
 from lesionlab.store.workspace import Workspace, restore
 
 OLD_BACKUP = Path(__file__).parent / "fixtures" / "workspace-1.zip"
-_HEADERS = 3 * 4096
-_BLOCK = 2**18
+_DUCKDB_HEADER_BYTES = 3 * 4096
+_DUCKDB_BLOCK_BYTES = 2**18
+_PRELUDE = """
+import sys
+from pathlib import Path
+path = Path(sys.argv[1])
+def hold():
+    input("ready\\n")
+"""
 
 
 def filled(home):
@@ -29,6 +36,7 @@ def back_up(home, target):
 
 
 def execute(home, statement):
+    """Carry out an SQL statement on a workspace's results."""
     with closing(Workspace(home)) as workspace:
         workspace.database.run(statement)
 
@@ -39,6 +47,7 @@ def dataset_names(home):
 
 
 def entries(path):
+    """Return the content of each file in a zip, by its name."""
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
@@ -51,21 +60,26 @@ def write_zip(path, files):
 
 
 def flip(content, place):
+    """Return some bytes with one of them inverted."""
     changed = bytearray(content)
     changed[place] ^= 0xFF
     return bytes(changed)
 
 
-def damage_block(database, number):
-    """Change one byte in a block of a DuckDB file's content."""
-    return flip(database, _HEADERS + number * _BLOCK + 100)
+def damaged_database(block):
+    """Return the content of OLD_BACKUP's database, with one byte changed in one of its blocks."""
+    content = entries(OLD_BACKUP)["results.duckdb"]
+    block_start = _DUCKDB_HEADER_BYTES + block * _DUCKDB_BLOCK_BYTES
+    return flip(content, block_start + 100)
 
 
 @contextmanager
 def other_process(code, *arguments):
-    """Run code in another process until it calls `hold()`, and kill that process afterwards."""
-    prelude = "import sys\nfrom pathlib import Path\npath = Path(sys.argv[1])\ndef hold(): input('ready\\n')\n"
-    words = [sys.executable, "-c", prelude + code, *map(str, arguments)]
+    """Run code in another process until it calls `hold()`, and kill that process afterwards.
+
+    The code finds the first argument in `path`.
+    """
+    words = [sys.executable, "-c", _PRELUDE + code, *map(str, arguments)]
     with subprocess.Popen(words, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == "ready\n"
@@ -74,7 +88,14 @@ def other_process(code, *arguments):
             process.kill()
 
 
+def run_and_kill(code, *arguments):
+    """Run code as `other_process` does, and kill it as soon as it calls `hold()`."""
+    with other_process(code, *arguments):
+        pass
+
+
 def suspend(process):
+    """Stop a process as Ctrl-Z would, and wait until it has stopped."""
     handle = psutil.Process(process.pid)
     handle.suspend()
     until(lambda: handle.status() == psutil.STATUS_STOPPED)
