@@ -1,1 +1,3 @@
 """The engine. It imports neither Streamlit nor DuckDB."""
+
+__version__ = "0.3.0"

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from lesionlab.core.errors import UserError
     from lesionlab.core.plugins import classifier, color_space, descriptor
 
-__version__ = "0.3.0"
 __all__ = [
     "Audit",
     "Cell",
@@ -50,6 +49,8 @@ APP = Path(__file__).resolve().parent
 if not (APP / "streamlit_app.py").exists():
     APP = APP.parent
     __path__.append(str(APP))
+
+__version__: str = import_module("lesionlab.core").__version__
 
 _MODULE_OF = {
     "Audit": "api.audit",

@@ -16,7 +16,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-import lesionlab
 from lesionlab.core.errors import Cancelled, UserError
 from lesionlab.core.runtime.idle import Steps
 from lesionlab.core.runtime.jobs import Job
@@ -37,7 +36,8 @@ _ENVIRONMENT = {
 def _launch(log: IO | None) -> subprocess.Popen:
     """Start a worker that can import whatever this process can."""
     import_path = [str(Path(folder).resolve()) for folder in sys.path]
-    import_path.append(str(Path(lesionlab.__file__).parents[1]))
+    package_folder = Path(sys.modules["lesionlab"].__path__[0])
+    import_path.append(str(package_folder.parent))  # a notebook may have left the folder where it found the package
     program = f"import sys; sys.path[:] = {import_path!r}; from lesionlab.core.runtime import worker; worker.main()"
     return subprocess.Popen(
         [sys.executable, "-P", "-c", program],

@@ -8,7 +8,7 @@ import platform
 import sys
 from collections.abc import Iterable
 
-from lesionlab import __version__
+from lesionlab.core import __version__
 from lesionlab.core.study.parts import kind_of
 from lesionlab.core.study.spec import Recipe
 
