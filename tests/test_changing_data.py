@@ -33,7 +33,14 @@ def labels(dataset):
 
 
 def edit_table(folder, change):
-    change(pd.read_csv(folder / "labels.csv")).to_csv(folder / "labels.csv", index=False)
+    table = pd.read_csv(folder / "labels.csv")
+    change(table).to_csv(folder / "labels.csv", index=False)
+
+
+def uploaded_box(lab, folder):
+    """Upload the mask that `put_mask` draws, and return its path in the workspace."""
+    put_mask(folder / "box.png")
+    return datasets.keep_mask(lab, (folder / "box.png").read_bytes())
 
 
 @pytest.fixture
@@ -104,28 +111,35 @@ def test_a_change_that_keeps_the_size_and_time_is_found(lab, tmp_path, refresh):
     os.utime(tmp_path / "a/1.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (tmp_path / "a/1.bmp").stat().st_size == before.st_size
     images = refresh(lab, dataset).images.set_index("name", drop=False)
-    assert (files_of(images.loc[["a/1.bmp"]])[0].load().rgb == picture(7001)).all()
+    [changed] = files_of(images.loc[["a/1.bmp"]])
+    assert (changed.load().rgb == picture(7001)).all()
 
 
 @pytest.mark.parametrize("masks", ["auto", "kmeans", "dataset"])
 def test_a_mask_replaced_by_hand_is_always_used(lab, own, tmp_path, masks):
     chosen = study([], "shape", masks=masks)
     before = run(lab, own, chosen)
-    put_mask(tmp_path / "box.png")
-    corrected = datasets.correct(lab, own, NEVUS, mask=datasets.keep_mask(lab, (tmp_path / "box.png").read_bytes()))
+    corrected = datasets.correct(lab, own, NEVUS, mask=uploaded_box(lab, tmp_path))
     after = run(lab, corrected, chosen)
     assert after["key"][0] != before["key"][0]
     blocks = blocks_of(after["recipe"][0])
-    [old], [new] = (lab.runner.blocks(Job(), dataset, blocks) for dataset in (own, corrected))
-    assert corrected.images["name"][(old != new).any(axis=1)].tolist() == [NEVUS]
-    width, height = 30 * 3.5, 20 * 3.5  # the box of `put_mask`, at this image's size
-    assert new[corrected.images["name"] == NEVUS][0, 1] == pytest.approx(width * height / (2 * (width + height)), 0.02)
+    [old] = lab.runner.blocks(Job(), own, blocks)
+    [new] = lab.runner.blocks(Job(), corrected, blocks)
+    names = corrected.images["name"]
+    assert names[(old != new).any(axis=1)].tolist() == [NEVUS]
+
+    width = 30 * 3.5  # the box of `put_mask`, at this image's size
+    height = 20 * 3.5
+    [shape] = new[names == NEVUS]
+    area_per_perimeter = shape[1]
+    assert area_per_perimeter == pytest.approx(width * height / (2 * (width + height)), rel=0.02)
 
 
 def test_a_new_mask_leaves_cells_that_read_none_cached(lab, own, own_lesions):
     run(lab, own, study(size=32))
     mask = datasets.keep_mask(lab, (own_lesions / "synthetic_0001a_mask.png").read_bytes())
-    assert run(lab, datasets.correct(lab, own, NEVUS, mask=mask), study(size=32))["cached"].all()
+    corrected = datasets.correct(lab, own, NEVUS, mask=mask)
+    assert run(lab, corrected, study(size=32))["cached"].all()
 
 
 def test_excluding_a_duplicate_keeps_its_original(lab, small, tmp_path):
@@ -163,27 +177,27 @@ def test_a_typed_class_in_another_case_is_that_class(lab, small):
 
 
 def test_two_tabs_correct_one_file_and_both_corrections_stay(lab, small, tmp_path):
-    put_mask(tmp_path / "box.png")
     datasets.correct(lab, small, "nv/3.png", label="mel")
-    both = datasets.correct(lab, small, "nv/3.png", mask=datasets.keep_mask(lab, (tmp_path / "box.png").read_bytes()))
-    assert (both.counts["mel"], both.summary()["masks"]) == (3, 1)
+    both = datasets.correct(lab, small, "nv/3.png", mask=uploaded_box(lab, tmp_path))
+    assert both.counts["mel"] == 3
+    assert both.summary()["masks"] == 1
 
 
 def test_a_rescan_keeps_a_correction_made_while_it_ran(lab, small, monkeypatch):
     read = scanning.read
 
-    def slow(*args):
+    def read_while_another_corrects(*args):
         datasets.correct(lab, small, "nv/3.png", label="mel")
         return read(*args)
 
-    monkeypatch.setattr(scanning, "read", slow)
+    monkeypatch.setattr(scanning, "read", read_while_another_corrects)
     assert rescan(lab, small).counts == {"mel": 3, "nv": 1}
 
 
 def test_a_rescan_keeps_a_sample(lab, tmp_path):
-    dataset = import_folder(lab, put(tmp_path, *(f"{label}/{i}.png" for label in "ab" for i in range(12))))
-    sample = datasets.add_view(lab, "kept sample", View(dataset.record.name, {"a": "a", "b": "b"}, 4))
-    put(tmp_path, *(f"{label}/new {i}.png" for label in "ab" for i in range(5)))
+    dataset = import_folder(lab, put(tmp_path, *(f"{label}/{number}.png" for label in "ab" for number in range(12))))
+    sample = datasets.add_view(lab, "kept sample", View(dataset.record.name, {"a": "a", "b": "b"}, per_class=4))
+    put(tmp_path, *(f"{label}/new {number}.png" for label in "ab" for number in range(5)))
     moved = tmp_path / sample.images["name"][0]
     moved.rename(moved.with_stem("renamed"))
     rescan(lab, dataset)
@@ -191,7 +205,7 @@ def test_a_rescan_keeps_a_sample(lab, tmp_path):
 
 
 def test_a_view_that_cannot_follow_its_parent_gives_no_old_result(lab, small):
-    view = datasets.add_view(lab, "two of each", View(small.record.name, {"mel": "mel", "nv": "nv"}, 2))
+    view = datasets.add_view(lab, "two of each", View(small.record.name, {"mel": "mel", "nv": "nv"}, per_class=2))
     corrected = datasets.correct(lab, small, "nv/3.png", label="mel")
     with pytest.raises(UserError, match="'nv' has 1 images"):
         fresh(lab, view)
@@ -209,12 +223,17 @@ def test_an_import_never_overwrites_a_dataset(lab, own, own_lesions):
 def test_of_two_imports_under_one_name_one_is_told(lab, tmp_path, monkeypatch):
     read = scanning.read
     both_checked = threading.Barrier(2)
-    monkeypatch.setattr(scanning, "read", lambda *args: (both_checked.wait(), read(*args))[1])
+
+    def read_once_both_have_checked_the_name(*args):
+        both_checked.wait()
+        return read(*args)
+
+    monkeypatch.setattr(scanning, "read", read_once_both_have_checked_the_name)
     sources = [Source(str(put(tmp_path / name, "a/1.png", "b/1.png"))) for name in "xy"]
     jobs = [Job().start(lambda job, each=each: datasets.add(lab, job, "raced", each)) for each in sources]
     for job in jobs:
         job.wait()
-    winner, loser = sorted(jobs, key=lambda job: job.state)
+    winner, loser = sorted(jobs, key=lambda job: job.state)  # "done" sorts first
     assert "exists already" in loser.error
     assert lab.datasets.get("raced").version == winner.result.version
 
@@ -243,8 +262,9 @@ def test_a_moved_folder_can_be_pointed_to_again(lab, own, own_lesions, tmp_path)
     moved = own_lesions.rename(tmp_path / "moved")
     with pytest.raises(UserError, match="If it has moved"):
         fresh(lab, own)
+    wrong = put(tmp_path / "wrong", "a/1.png", "b/1.png")
     with pytest.raises(UserError, match="holds no image of"):
-        rescan(lab, own, replace(own.record.source, path=str(put(tmp_path / "wrong", "a/1.png", "b/1.png"))))
+        rescan(lab, own, replace(own.record.source, path=str(wrong)))
     assert cli(lab.home, "rescan", name, "--path", moved)["classes"] == corrected.counts
     assert run(lab, fresh(lab, own), study(size=32))["cached"].all()
     assert versions.as_of(lab, name, own.version).images["path"].str.startswith(str(moved)).all()

@@ -20,7 +20,8 @@ GRID = study(["gray", "hsv", "lab"], "ldn", ["svm-rbf", "logistic"], size=48)
 @pytest.fixture(scope="module")
 def clinic(lab, tmp_path_factory):
     """Random pictures of two mapped classes and one other, with no lesion ids."""
-    names = [f"{label}/{i}.png" for label, count in (("MEL", 8), ("NV", 12), ("other", 3)) for i in range(count)]
+    counts = {"MEL": 8, "NV": 12, "other": 3}
+    names = [f"{label}/{number}.png" for label, count in counts.items() for number in range(count)]
     return import_folder(lab, put(tmp_path_factory.mktemp("clinic"), *names, first_seed=20_000))
 
 
@@ -69,7 +70,8 @@ def test_the_audit_and_a_model_have_the_cells_task(lab, tested):
     ranking, subject = tested
     cell = ranking.cells.iloc[0]
     audited = leakage.Audit(lab, subject.learned_from, cell["recipe"]).plan.outline
-    assert (audited.classes, audited.images) == (["bad", "good"], 100)
+    assert audited.classes == ["bad", "good"]
+    assert audited.images == 100
     model = training.train(lab, Job(), subject.dataset, [cell["recipe"]], "of a mapped cell", test_title="Elsewhere")
     assert evidence.scores(model)["Elsewhere"]["accuracy"] == pytest.approx(cell["accuracy"])
 
@@ -83,21 +85,27 @@ def test_the_same_images_under_a_new_name_carry_that_name(lab, dataset, clinic, 
 
 
 def test_two_views_of_one_dataset_are_called_one_collection(lab, tmp_path, tested):
-    whole = import_folder(lab, put(tmp_path, *(f"{label}/{i}.png" for label in "abcd" for i in range(3))))
+    whole = import_folder(lab, put(tmp_path, *(f"{label}/{number}.png" for label in "abcd" for number in range(3))))
     first = datasets.add_view(lab, "first half", View(whole.record.name, {"a": "x", "b": "y"}))
     second = datasets.add_view(lab, "second half", View(whole.record.name, {"c": "x", "d": "y"}))
     cells = run(lab, first, study(), suggest_external(first, second)).query("external")
     assert "look like one collection, as they are parts of one dataset" in " ".join(subject_of(lab, cells).notes)
-    assert "one collection" not in " ".join(tested[1].notes)
+    _, other_clinic = tested
+    assert "one collection" not in " ".join(other_clinic.notes)
 
 
 def test_halves_of_a_real_collection_are_told_from_another_clinic(lab, shared_data, tmp_path):
     source = shared_data / "ham10000-sample"
     table = pd.read_csv(source / "HAM10000_metadata.csv").set_index("image_id")
     for path in list(source.rglob("*.jpg"))[:120]:
-        folder = tmp_path / str(int(table.at[path.stem, "lesion_id"][-1]) % 2) / table.at[path.stem, "dx"]
+        row = table.loc[path.stem]
+        last_digit = int(row["lesion_id"][-1])
+        half = "odd" if last_digit % 2 else "even"
+        folder = tmp_path / half / row["dx"]
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, folder)
-    even, odd = (import_folder(lab, tmp_path / half) for half in "01")
-    assert sign_of_one_collection(even, odd, 0)
-    assert not sign_of_one_collection(even, import_folder(lab, shared_data / "uda1", label="benign_malignant"), 0)
+    even = import_folder(lab, tmp_path / "even")
+    odd = import_folder(lab, tmp_path / "odd")
+    other_clinic = import_folder(lab, shared_data / "uda1", label="benign_malignant")
+    assert sign_of_one_collection(even, odd, shared=0)
+    assert not sign_of_one_collection(even, other_clinic, shared=0)

@@ -1,9 +1,11 @@
+"""Every form of an image or a mask decodes alike, and cleaning and segmentation do what they say."""
+
 import io
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from support import picture
 
 from lesionlab.core.datasets import demo
@@ -17,14 +19,28 @@ REGION[8:20, 12:40] = 1
 
 
 def saved(image, kind="PNG", **options):
-    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(buffer := io.BytesIO(), kind, **options)
+    """Encode an array or a Pillow image."""
+    if not isinstance(image, Image.Image):
+        image = Image.fromarray(image)
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
     return buffer.getvalue()
 
 
 def sideways(pixels):
+    """Encode pixels as a camera on its side does: turned, with a tag that says how to turn them back."""
     exif = Image.Exif()
-    exif[274] = 6
+    exif[ExifTags.Base.Orientation] = 6
     return saved(np.rot90(pixels), exif=exif)
+
+
+def in_16_bits(extension):
+    _, encoded = cv2.imencode(extension, RGB[..., ::-1].astype(np.uint16) * 257)
+    return encoded.tobytes()
+
+
+def as_rgb(gray):
+    return np.dstack([gray, gray, gray])
 
 
 @pytest.mark.parametrize(
@@ -35,15 +51,15 @@ def sideways(pixels):
         saved(RGB, "WEBP", lossless=True),
         saved(Image.fromarray(RGB).convert("RGBA")),
         saved(Image.fromarray(RGB).convert("CMYK"), "TIFF"),
-        cv2.imencode(".png", RGB[..., ::-1].astype(np.uint16) * 257)[1].tobytes(),
-        cv2.imencode(".tiff", RGB[..., ::-1].astype(np.uint16) * 257)[1].tobytes(),
+        in_16_bits(".png"),
+        in_16_bits(".tiff"),
         sideways(RGB),
     ],
     ids=["bmp", "tiff", "webp", "rgba", "cmyk", "png16", "tiff16", "exif"],
 )
 def test_every_form_gives_the_same_picture(data):
     assert np.array_equal(decode(data), RGB)
-    assert decode_reduced(data, 16)[1] == (48, 64)
+    assert decode_reduced(data, 16).full_shape == (48, 64)
 
 
 @pytest.mark.parametrize(
@@ -51,16 +67,26 @@ def test_every_form_gives_the_same_picture(data):
 )
 def test_the_quick_jpeg_path_gives_pillows_pixels(options):
     data = saved(picture(1, (37, 53)), "JPEG", **options)
-    for form in (data, data[:-2] + b"stray" + data[-2:]):
+    with_stray_bytes = data[:-2] + b"stray" + data[-2:]
+    for form in (data, with_stray_bytes):
         assert np.array_equal(decode(form), Image.open(io.BytesIO(data)))
 
 
-def test_gray_palette_and_transparency():
-    gray = np.repeat(RGB[..., :1], 3, 2)
-    for image in (Image.fromarray(RGB[..., 0]).convert(mode) for mode in ("L", "LA", "P")):
-        assert np.array_equal(decode(saved(image)), gray)
-    assert np.array_equal(decode(saved(RGB[..., 0].astype(np.uint16) * 257)), gray)
-    assert (decode(saved(np.dstack([RGB, 0 * REGION]))) == 255).all()
+@pytest.mark.parametrize("mode", ["L", "LA", "P"])
+def test_gray_and_palette_images_give_three_equal_channels(mode):
+    gray = RGB[..., 0]
+    image = Image.fromarray(gray).convert(mode)
+    assert np.array_equal(decode(saved(image)), as_rgb(gray))
+
+
+def test_16_bit_gray_is_scaled_and_not_clipped():
+    gray = RGB[..., 0]
+    assert np.array_equal(decode(saved(gray.astype(np.uint16) * 257)), as_rgb(gray))
+
+
+def test_transparency_shows_white():
+    invisible = np.dstack([RGB, np.zeros_like(REGION)])
+    assert (decode(saved(invisible)) == 255).all()
 
 
 @pytest.mark.parametrize(
@@ -72,7 +98,7 @@ def test_gray_palette_and_transparency():
         (saved(RGB[:15]), "16 pixels"),
         (saved(Image.new("1", (9000, 9000))), "megapixels"),
     ],
-    ids=range(5),
+    ids=["empty", "text", "cut", "small", "huge"],
 )
 def test_bad_images_name_their_fault(data, reason):
     with pytest.raises(BadImage, match=reason):
@@ -82,8 +108,10 @@ def test_bad_images_name_their_fault(data, reason):
 def test_every_form_of_mask_gives_the_same_region():
     palette = Image.fromarray(REGION).convert("P")
     palette.putpalette([0, 0, 0, 128, 0, 0])
-    soft, large = np.maximum(255 * REGION, 60 * cv2.dilate(REGION, None)), REGION.repeat(2, 0).repeat(2, 1)
-    for form in (REGION, 255 * REGION, REGION > 0, palette, soft, large, np.dstack([0 * RGB, 255 * REGION])):
+    soft_edged = np.maximum(255 * REGION, 60 * cv2.dilate(REGION, None))
+    twice_as_large = REGION.repeat(2, axis=0).repeat(2, axis=1)
+    black_on_clear = np.dstack([np.zeros_like(RGB), 255 * REGION])
+    for form in (REGION, 255 * REGION, REGION > 0, palette, soft_edged, twice_as_large, black_on_clear):
         assert np.array_equal(resize_mask(decode_mask(saved(form)), RGB.shape), REGION)
 
 
@@ -95,31 +123,43 @@ def test_masks_stay_aligned_with_a_sideways_photo():
 def test_working_sizes():
     assert Prepared(RGB, Preparation(size=32)).rgb.shape == (24, 32, 3)
     assert Prepared(RGB, Preparation(size=28, square=True)).rgb.shape == (28, 28, 3)
+
+
+def test_cropping_widens_a_narrow_lesion_and_masking_blackens_the_rest():
     cropped = Prepared(RGB, Preparation(size="native", masks="dataset", crop=True, blank=True), REGION)
-    assert np.array_equal(cropped.rgb, (RGB * REGION[..., None])[6:22, 12:40])
+    masked = RGB * REGION[..., np.newaxis]
+    assert np.array_equal(cropped.rgb, masked[6:22, 12:40])
 
 
 def test_hair_goes_and_dots_stay():
-    skin = cv2.circle(np.full((300, 400, 3), (200, 160, 140), np.uint8), (300, 60), 3, (60, 40, 30), -1)
-    assert np.array_equal(clean.remove_hair(cv2.line(skin.copy(), (10, 100), (390, 280), (30, 20, 20), 2)), skin)
+    skin = np.full((300, 400, 3), (200, 160, 140), np.uint8)
+    cv2.circle(skin, (300, 60), radius=3, color=(60, 40, 30), thickness=cv2.FILLED)
+    hairy = cv2.line(skin.copy(), (10, 100), (390, 280), color=(30, 20, 20), thickness=2)
+    assert np.array_equal(clean.remove_hair(hairy), skin)
 
 
 def test_color_constancy_removes_a_cast():
-    gray = np.repeat(RGB[..., :1] // 2, 3, 2)
-    assert np.ptp(clean.color_constancy((gray * [1.3, 1, 0.8]).astype(np.uint8)).mean((0, 1))) < 1.5
+    gray = as_rgb(RGB[..., 0] // 2)
+    reddish = (gray * [1.3, 1, 0.8]).astype(np.uint8)
+    mean_color = clean.color_constancy(reddish).mean(axis=(0, 1))
+    assert np.ptp(mean_color) < 1.5
 
 
-@pytest.mark.parametrize("method, least", [("auto", 0.9), ("kmeans", 0.7)])
-def test_synthetic_lesions_are_found(method, least):
-    photographs = [demo.draw(number)[1][0] for number in range(20)]
-    assert np.mean([segment.dice(segment.segment(rgb, method), mask) for rgb, mask in photographs]) > least
+@pytest.mark.parametrize("method, least_dice", [("auto", 0.9), ("kmeans", 0.7)])
+def test_synthetic_lesions_are_found(method, least_dice):
+    photographs = [demo.draw(number).photographs[0] for number in range(20)]
+    scores = [segment.dice(segment.segment(rgb, method), mask) for rgb, mask in photographs]
+    assert np.mean(scores) > least_dice
 
 
 def test_real_lesions_are_found(shared_data):
+    folder = shared_data / "uda1"
     scores = []
-    for path in sorted((shared_data / "uda1" / "masks").iterdir())[::10]:
-        rgb = fit(decode(read(shared_data / "uda1" / "images" / f"{path.name[:12]}.jpg")), 256)
-        scores.append(segment.dice(segment.auto(rgb), resize_mask(decode_mask(read(path)), rgb.shape)))
+    for mask_path in sorted((folder / "masks").iterdir())[::10]:
+        isic_id = mask_path.name[: len("ISIC_0000000")]
+        rgb = fit(decode(read(folder / "images" / f"{isic_id}.jpg")), 256)
+        true_mask = resize_mask(decode_mask(read(mask_path)), rgb.shape)
+        scores.append(segment.dice(segment.auto(rgb), true_mask))
     assert np.mean(scores) > 0.89
 
 

@@ -19,11 +19,20 @@ from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.checks import check_dataset
 from lesionlab.service import scanning
 
-IDS = [f"ISIC_000000{i}" for i in range(4)]
+IDS = [f"ISIC_000000{number}" for number in range(4)]
+UNIX_LINK = 0o120777 << 16
 
 
 def by_stem(dataset, column="label"):
     return {Path(name).stem: value for name, value in sorted(zip(dataset.images["name"], dataset.images[column]))}
+
+
+def labels_in_order(dataset):
+    return list(by_stem(dataset).values())
+
+
+def findings(dataset):
+    return {finding.title: finding for finding in check_dataset(dataset)}
 
 
 def reasons(dataset):
@@ -38,6 +47,7 @@ def put_sheet(path, rows):
 
 
 def with_table(root, text, name="labels.csv", ids=IDS):
+    """Write an image for each id, and a table whose braces stand for the ids."""
     put(root, *(f"images/{each}.jpg" for each in ids))
     (root / name).write_bytes(text.format(*ids).encode())
     return root
@@ -45,18 +55,32 @@ def with_table(root, text, name="labels.csv", ids=IDS):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["{s}/{c}", "data/skin/{s}/{c}", "{c}/{s}", "{s}/{c}/images", "{s}/{c}/{c} case", "{s}/{c}_images", "{s}_{c}"],
+    [
+        "{split}/{label}",
+        "data/skin/{split}/{label}",
+        "{label}/{split}",
+        "{split}/{label}/images",
+        "{split}/{label}/{label} case",
+        "{split}/{label}_images",
+        "{split}_{label}",
+    ],
 )
 @pytest.mark.parametrize("zipped", [False, True])
 def test_class_folders_with_a_split(lab, tmp_path, pattern, zipped):
-    root = put(
-        tmp_path / "set", *(f"{pattern.format(s=s, c=c)}/{s}{c}.JPG" for s in ("train", "val", "Test") for c in "ab")
-    )
-    found = import_folder(lab, shutil.make_archive(tmp_path / "packed", "zip", tmp_path, "set") if zipped else root)
-    assert {stem: label[0] for stem, label in by_stem(found).items()} == {
-        s + c: c for s in ("train", "val", "Test") for c in "ab"
-    }
-    assert by_stem(found, "split") == {s + c: s.lower() for s in ("train", "val", "Test") for c in "ab"}
+    source = tmp_path / "set"
+    labels = {}
+    splits = {}
+    for split in ("train", "val", "Test"):
+        for label in "ab":
+            stem = split + label
+            put(source / pattern.format(split=split, label=label), f"{stem}.JPG")
+            labels[stem] = label
+            splits[stem] = split.lower()
+    if zipped:
+        source = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, "set")
+    found = import_folder(lab, source)
+    assert {stem: label[0] for stem, label in by_stem(found).items()} == labels
+    assert by_stem(found, "split") == splits
     assert found.test_rows.sum() == 2
 
 
@@ -65,7 +89,8 @@ def test_class_folders_with_a_split(lab, tmp_path, pattern, zipped):
 )
 def test_class_folders_at_any_depth(lab, tmp_path, folders):
     found = import_folder(lab, put(tmp_path, *(f"{folder}/1.png" for folder in folders)))
-    assert found.counts == {"a": len(folders) // 2, "b": len(folders) // 2} and not found.test_rows.any()
+    assert found.counts == {"a": len(folders) // 2, "b": len(folders) // 2}
+    assert not found.test_rows.any()
 
 
 def test_a_repeated_tree_counts_once_and_other_copies_share_a_group(lab, tmp_path):
@@ -74,12 +99,14 @@ def test_a_repeated_tree_counts_once_and_other_copies_share_a_group(lab, tmp_pat
     for split in ("train", "test"):
         shutil.copytree(tmp_path / split, tmp_path / "data" / split)
     found = import_folder(lab, tmp_path)
-    assert (found.summary()["images"], found.summary()["groups"]) == (6, 5)
+    assert found.summary()["images"] == 6
+    assert found.summary()["groups"] == 5
     assert "data/train/a repeats train/a and counts once." in found.record.notes
 
 
 def test_ham10000(lab, tmp_path):
-    put(tmp_path, *(f"HAM10000_images_part_{1 + i // 2}/{name}.jpg" for i, name in enumerate(IDS)))
+    put(tmp_path / "HAM10000_images_part_1", f"{IDS[0]}.jpg", f"{IDS[1]}.jpg")
+    put(tmp_path / "HAM10000_images_part_2", f"{IDS[2]}.jpg", f"{IDS[3]}.jpg")
     shutil.copytree(tmp_path / "HAM10000_images_part_1", tmp_path / "ham10000_images_part_1", dirs_exist_ok=True)
     put_mask(tmp_path / f"HAM10000_segmentations_lesion_tschandl/{IDS[0]}_segmentation.png")
     rows = "lesion_id,image_id,dx,dx_type\nH9,ISIC_0000099,df,a\nH1,{},nv,a\nH1,{},nv,a\nH2,{},mel,a\nH3,{},bkl,b\n"
@@ -87,7 +114,9 @@ def test_ham10000(lab, tmp_path):
     (tmp_path / "hmnist_8_8_L.csv").write_text("pixel0000,pixel0001,label\n1,2,3\n")
     found = import_folder(lab, tmp_path)
     assert by_stem(found) == dict(zip(IDS, ["nv", "nv", "mel", "bkl"]))
-    assert (found.summary()["groups"], found.summary()["masks"], found.positive) == (3, 1, "mel")
+    assert found.summary()["groups"] == 3
+    assert found.summary()["masks"] == 1
+    assert found.positive == "mel"
     assert "1 rows of HAM10000_metadata.csv have no image." in found.record.notes
 
 
@@ -108,7 +137,8 @@ def test_ham10000(lab, tmp_path):
     ],
 )
 def test_isic_challenge_tables(lab, tmp_path, text, labels):
-    assert list(by_stem(import_folder(lab, with_table(tmp_path, text))).values()) == labels.split()
+    found = import_folder(lab, with_table(tmp_path, text))
+    assert labels_in_order(found) == labels.split()
 
 
 def test_a_second_table_gives_groups_and_empty_ids_stay_apart(lab, tmp_path):
@@ -116,22 +146,27 @@ def test_a_second_table_gives_groups_and_empty_ids_stay_apart(lab, tmp_path):
     (tmp_path / "meta.csv").write_text(
         "image,patient_id,sex\n{},P1,male\n{},P1,male\n{},,female\n{},NA,\n".format(*IDS)
     )
-    groups = list(by_stem(found := import_folder(lab, tmp_path), "group").values())
-    assert groups[0] == groups[1] and len(set(groups)) == 3
+    found = import_folder(lab, tmp_path)
+    groups = list(by_stem(found, "group").values())
+    assert groups[0] == groups[1]
+    assert len(set(groups)) == 3
     assert list(by_stem(found, "meta:sex").values()) == ["male", "male", "female", ""]
 
 
 def test_an_archive_download_asks_for_the_level_and_keeps_its_credit(lab, tmp_path):
-    rows = ["Benign,Nevus", "Benign,Lentigo", "Malignant,Melanoma", "Malignant,Melanoma"]
     with_table(
         tmp_path,
         "isic_id,attribution,copyright_license,diagnosis_1,diagnosis_3\n"
-        + "".join(f'{{}},"A, B",CC-BY,{row}\n' for row in rows),
+        '{},"A, B",CC-BY,Benign,Nevus\n'
+        '{},"A, B",CC-BY,Benign,Lentigo\n'
+        '{},"A, B",CC-BY,Malignant,Melanoma\n'
+        '{},"A, B",CC-BY,Malignant,Melanoma\n',
     )
     with pytest.raises(UserError, match="diagnosis_1, diagnosis_3"):
         import_folder(lab, tmp_path)
     found = import_folder(lab, tmp_path, label="Diagnosis 1")
-    assert found.counts == {"Benign": 2, "Malignant": 2} and found.record.credit == "A, B; CC-BY"
+    assert found.counts == {"Benign": 2, "Malignant": 2}
+    assert found.record.credit == "A, B; CC-BY"
 
 
 def test_ids_match_with_extensions_and_suffixes(lab, tmp_path):
@@ -139,64 +174,77 @@ def test_ids_match_with_extensions_and_suffixes(lab, tmp_path):
     put_mask(tmp_path / "a_Segmentation.png")
     (tmp_path / "t.csv").write_text("image,label\na,x\nb_downsampled,y\nC.PNG,y\n")
     found = import_folder(lab, tmp_path)
-    assert by_stem(found) == {"a_downsampled": "x", "b": "y", "c": "y"} and not found.record.skipped
+    assert by_stem(found) == {"a_downsampled": "x", "b": "y", "c": "y"}
+    assert not found.record.skipped
     assert [Path(mask).name for mask in by_stem(found, "mask").values()] == ["a_Segmentation.png", "", ""]
+
+
+PH2_TEXT = """\
+||   Name || Histological Diagnosis || Clinical Diagnosis || Asymmetry | Pigment Network | Colors ||
+|| IMD900 ||                        ||                  0 || 0 | T | 3  4 ||
+|| IMD901 ||                        ||                  1 || 0 | T | 3  4 ||
+|| IMD902 || Lentigo Maligna        ||                  2 || 0 | T | 3  4 ||
+
+Legends:
+Clinical Diagnosis:
+\t0 - Common Nevus;
+\t1 - Atypical Nevus;
+\t2 - Melanoma."""
+PH2_SHEET = [
+    ["", "Legend", "Asymmetry"],
+    ["", "0", "Fully Symmetric"],
+    [],
+    ["", "", "Clinical Diagnosis", "", "", "Colors"],
+    ["Image Name", "Histological Diagnosis", "Common Nevus", "Atypical Nevus", "Melanoma", "White"],
+    ["IMD900", "", "X", "", "", "X"],
+    ["IMD901", "", "", "X", "", "X"],
+    ["IMD902", "", "", "", "X", "X"],
+]
 
 
 @pytest.mark.parametrize("kinds", [["txt"], ["xlsx"], ["txt", "xlsx"]])
 def test_ph2(lab, tmp_path, kinds):
-    names = ["IMD900", "IMD901", "IMD902"]
-    for name in names:
+    for name in ("IMD900", "IMD901", "IMD902"):
         folder = put(tmp_path / "PH2 Dataset images" / name, f"{name}_Dermoscopic_Image/{name}.bmp")
         put_mask(folder / f"{name}_lesion/{name}_lesion.bmp")
         put_mask(folder / f"{name}_roi/{name}_R1_Label4.bmp")
     if "txt" in kinds:
-        lines = ["||   Name || Histological Diagnosis || Clinical Diagnosis || Asymmetry | Pigment Network | Colors ||"]
-        lines += [
-            f"|| {name} || {'Lentigo Maligna' * (i == 2):22} || {i:18} || 0 | T | 3  4 ||"
-            for i, name in enumerate(names)
-        ]
-        lines += [
-            "",
-            "Legends:",
-            "Clinical Diagnosis:",
-            "\t0 - Common Nevus;",
-            "\t1 - Atypical Nevus;",
-            "\t2 - Melanoma.",
-        ]
-        (tmp_path / "PH2_dataset.txt").write_text("\n".join(lines))
+        (tmp_path / "PH2_dataset.txt").write_text(PH2_TEXT)
     if "xlsx" in kinds:
-        rows = [
-            ["", "Legend", "Asymmetry"],
-            ["", "0", "Fully Symmetric"],
-            [],
-            ["", "", "Clinical Diagnosis", "", "", "Colors"],
-        ]
-        rows += [["Image Name", "Histological Diagnosis", "Common Nevus", "Atypical Nevus", "Melanoma", "White"]]
-        rows += [[name, "", *["X" * (i == j) for j in range(3)], "X"] for i, name in enumerate(names)]
-        put_sheet(tmp_path / "PH2_dataset.xlsx", rows)
+        put_sheet(tmp_path / "PH2_dataset.xlsx", PH2_SHEET)
     found = import_folder(lab, tmp_path)
-    assert [label.lower() for label in by_stem(found).values()] == ["common nevus", "atypical nevus", "melanoma"]
-    assert found.summary()["masks"] == 3 and not found.record.skipped
+    assert [label.lower() for label in labels_in_order(found)] == ["common nevus", "atypical nevus", "melanoma"]
+    assert found.summary()["masks"] == 3
+    assert not found.record.skipped
 
 
-def test_array_files(lab, tmp_path):
-    images, labels = np.array([picture(i, (28, 28)) for i in range(6)]), np.array([0, 1, 0, 1, 1, 1])
-    pd.DataFrame(images.reshape(6, -1)).add_prefix("pixel").assign(label=labels).to_csv(
-        tmp_path / "hmnist_28_28_RGB.csv", index=False
-    )
+def write_pixel_table(folder, images, labels):
+    pixels = pd.DataFrame(images.reshape(len(images), -1)).add_prefix("pixel")
+    pixels.assign(label=labels).to_csv(folder / "hmnist_28_28_RGB.csv", index=False)
+    return folder / "hmnist_28_28_RGB.csv"
+
+
+def write_npz(folder, images, labels):
     np.savez(
-        tmp_path / "derma.npz",
+        folder / "derma.npz",
         train_images=images[:4],
-        train_labels=labels[:4, None],
+        train_labels=labels[:4, np.newaxis],
         test_images=images[4:],
-        test_labels=labels[4:, None],
+        test_labels=labels[4:, np.newaxis],
     )
-    for name, tested in (("hmnist_28_28_RGB.csv", 0), ("derma.npz", 2)):
-        found = import_folder(lab, tmp_path / name)
-        assert np.array_equal([decode(read(path)) for path in by_stem(found, "path").values()], images)
-        assert list(by_stem(found).values()) == list("010111") and found.test_rows.sum() == tested
-        assert not next(finding for finding in check_dataset(found) if finding.title == "Lesion ids").fine
+    return folder / "derma.npz"
+
+
+@pytest.mark.parametrize("write, test_images", [(write_pixel_table, 0), (write_npz, 2)])
+def test_array_files(lab, tmp_path, write, test_images):
+    images = np.array([picture(seed, (28, 28)) for seed in range(6)])
+    labels = np.array([0, 1, 0, 1, 1, 1])
+    found = import_folder(lab, write(tmp_path, images, labels))
+    decoded = [decode(read(path)) for path in by_stem(found, "path").values()]
+    assert np.array_equal(decoded, images)
+    assert labels_in_order(found) == ["0", "1", "0", "1", "1", "1"]
+    assert found.test_rows.sum() == test_images
+    assert not findings(found)["Lesion ids"].fine
 
 
 CLEAN = "Photo,Finding,Patient,Set\n007,melanoma,p1,train\n008,melanoma,p1,train\n7b,None,p2,train\n010,NA,p3,test\n"
@@ -216,7 +264,7 @@ CLEAN = "Photo,Finding,Patient,Set\n007,melanoma,p1,train\n008,melanoma,p1,train
         CLEAN.replace("007", "7").replace("010", "10.0"),
         "xlsx",
     ],
-    ids=range(10),
+    ids=["clean", "semicolons", "tabs", "spaces", "windows", "sep line", "title rows", "case", "numbers", "xlsx"],
 )
 def test_a_labs_spreadsheet(lab, tmp_path, text):
     root = with_table(tmp_path, "", ids=["007", "008", "7b", "010"])
@@ -226,7 +274,8 @@ def test_a_labs_spreadsheet(lab, tmp_path, text):
         (root / "labels.csv").write_bytes(text.encode())
     found = import_folder(lab, root)
     assert by_stem(found) == {"007": "melanoma", "008": "melanoma", "010": "NA", "7b": "None"}
-    assert found.summary()["groups"] == 3 and found.summary()["splits"] == {"train": 3, "test": 1}
+    assert found.summary()["groups"] == 3
+    assert found.summary()["splits"] == {"train": 3, "test": 1}
 
 
 @pytest.mark.parametrize(
@@ -280,7 +329,9 @@ def test_a_table_and_masks_from_elsewhere(lab, tmp_path):
     (tmp_path / "other.csv").write_text("id,kind\n{},a\n{},a\n{},b\n{},b\n".format(*IDS))
     put_mask(tmp_path / "outlines" / f"{IDS[1]}.png")
     found = import_folder(lab, root, tmp_path / "other.csv", tmp_path / "outlines")
-    assert (found.counts, found.summary()["masks"], found.summary()["groups"]) == ({"a": 2, "b": 2}, 1, 3)
+    assert found.counts == {"a": 2, "b": 2}
+    assert found.summary()["masks"] == 1
+    assert found.summary()["groups"] == 3
 
 
 def test_odd_names_junk_and_bad_files(lab, tmp_path):
@@ -293,14 +344,15 @@ def test_odd_names_junk_and_bad_files(lab, tmp_path):
         "bénin/.ipynb_checkpoints/y.jpg",
     )
     whole = (tmp_path / "bénin/grain de beauté.jpg").read_bytes()
-    for name, content in {
+    junk_and_bad_files = {
         ".DS_Store": b"x",
         "bénin/Thumbs.db": b"x",
         "bénin/empty.jpg": b"",
         "bénin/cut.jpg": whole[:-300],
         "bénin/text.png": b"x",
         "bénin/raw.dcm": b"x",
-    }.items():
+    }
+    for name, content in junk_and_bad_files.items():
         (tmp_path / name).write_bytes(content)
     Image.new("RGB", (15, 40)).save(tmp_path / "bénin/small.png")
     found = import_folder(lab, tmp_path)
@@ -312,7 +364,9 @@ def test_odd_names_junk_and_bad_files(lab, tmp_path):
         "raw.dcm": "not a supported",
         "small.png": "16 pixels",
     }
-    assert len(reasons(found)) == 5 and all(word in reasons(found)[f"bénin/{name}"] for name, word in expected.items())
+    assert len(reasons(found)) == len(expected)
+    for name, reason in expected.items():
+        assert reason in reasons(found)[f"bénin/{name}"]
 
 
 def test_copies_across_labels_and_splits_are_reported_and_grouped(lab, tmp_path):
@@ -321,28 +375,32 @@ def test_copies_across_labels_and_splits_are_reported_and_grouped(lab, tmp_path)
     Image.open(tmp_path / "test/a/big.png").resize((200, 150)).save(tmp_path / "train/b/small.jpg", quality=60)
     found = import_folder(lab, tmp_path)
     flagged = {finding.title: sorted(found.images["name"][finding.rows]) for finding in check_dataset(found)}
-    assert flagged["Near duplicates"] == flagged["Conflicting labels"] == ["test/a/big.png", "train/b/small.jpg"]
-    assert flagged["The given split"] == ["train/b/small.jpg"] and found.summary()["groups"] == 5
+    assert flagged["Near duplicates"] == ["test/a/big.png", "train/b/small.jpg"]
+    assert flagged["Conflicting labels"] == ["test/a/big.png", "train/b/small.jpg"]
+    assert flagged["The given split"] == ["train/b/small.jpg"]
+    assert found.summary()["groups"] == 5
 
 
-def test_the_audit_sees_a_size_that_gives_the_class_away(lab, tmp_path):
-    for i in range(40):
-        (tmp_path / "ab"[i % 2]).mkdir(exist_ok=True)
-        Image.fromarray(picture(i, (48, 64 + i % 2))).save(tmp_path / "ab"[i % 2] / f"{i}.png")
-    assert (
-        "give 100.0% balanced" in (finding := check_dataset(import_folder(lab, tmp_path))[-1]).text and not finding.fine
-    )
+def test_the_checks_see_a_size_that_gives_the_class_away(lab, tmp_path):
+    for seed in range(40):
+        label, width = [("a", 64), ("b", 65)][seed % 2]
+        (tmp_path / label).mkdir(exist_ok=True)
+        Image.fromarray(picture(seed, (48, width))).save(tmp_path / label / f"{seed}.png")
+    finding = findings(import_folder(lab, tmp_path))["Image size as a shortcut"]
+    assert "give 100.0% balanced" in finding.text
+    assert not finding.fine
 
 
 @pytest.mark.parametrize(
     "name, attributes",
-    [("../out.jpg", 0), ("/tmp/out.jpg", 0), ("a\\..\\..\\out.jpg", 0), ("C:/out.jpg", 0), ("link", 0o120777 << 16)],
+    [("../out.jpg", 0), ("/tmp/out.jpg", 0), ("a\\..\\..\\out.jpg", 0), ("C:/out.jpg", 0), ("link", UNIX_LINK)],
 )
 def test_unsafe_zips_are_refused_whole(lab, tmp_path, name, attributes):
     before = set(lab.imports.rglob("*"))
     with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
         archive.writestr("a/fine.jpg", b"x")
-        (entry := zipfile.ZipInfo(name)).external_attr = attributes
+        entry = zipfile.ZipInfo(name)
+        entry.external_attr = attributes
         archive.writestr(entry, b"x")
     with pytest.raises(UserError, match="nothing was unpacked"):
         import_folder(lab, tmp_path / "bad.zip")
@@ -352,17 +410,20 @@ def test_unsafe_zips_are_refused_whole(lab, tmp_path, name, attributes):
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_ARCHIVE_BYTES"])
 def test_a_zip_past_a_limit_is_refused(lab, tmp_path, monkeypatch, limit):
     monkeypatch.setattr(unpack, limit, 1)
+    folder = put(tmp_path / "set", "a/1.jpg", "b/1.jpg")
+    archive = shutil.make_archive(tmp_path / "big", "zip", folder)
     with pytest.raises(UserError, match="past the limit"):
-        import_folder(lab, shutil.make_archive(tmp_path / "big", "zip", put(tmp_path / "set", "a/1.jpg", "b/1.jpg")))
+        import_folder(lab, archive)
 
 
 def test_only_allowed_folders_can_be_read(lab, tmp_path):
-    allowed, private = put(tmp_path / "allowed", "a/1.jpg", "b/1.jpg"), put(tmp_path / "private", "c/1.jpg")
+    allowed = put(tmp_path / "allowed", "a/1.jpg", "b/1.jpg")
+    private = put(tmp_path / "private", "c/1.jpg")
     assert len(scanning.preview(lab, Job(), Source(str(allowed)), [allowed]).images) == 2
     for source in (
         Source(str(allowed / ".." / "private")),
         Source(str(allowed), masks=str(private)),
-        Source(str(allowed), str(private / "t.csv")),
+        Source(str(allowed), labels=str(private / "t.csv")),
     ):
         with pytest.raises(UserError, match="outside the folders"):
             scanning.preview(lab, Job(), source, [allowed])
@@ -371,11 +432,18 @@ def test_only_allowed_folders_can_be_read(lab, tmp_path):
         scanning.preview(lab, Job(), Source(str(allowed)), [allowed])
 
 
-def test_the_real_sets(lab, shared_data):
-    ham = import_folder(lab, shared_data / "ham10000-sample").summary()
-    assert (ham["images"], ham["groups"], ham["masks"], len(ham["classes"])) == (542, 385, 542, 7)
+def test_a_real_sample_of_ham10000(lab, shared_data):
+    summary = import_folder(lab, shared_data / "ham10000-sample").summary()
+    assert summary["images"] == 542
+    assert summary["groups"] == 385
+    assert summary["masks"] == 542
+    assert len(summary["classes"]) == 7
+
+
+def test_a_real_sample_of_isic_2019(lab, shared_data):
     assert import_folder(lab, shared_data / "isic2019-400").counts == {"MEL": 200, "NV": 200}
-    assert import_folder(lab, shared_data / "uda1", label="benign_malignant").counts == {
-        "benign": 398,
-        "malignant": 159,
-    }
+
+
+def test_a_real_archive_download(lab, shared_data):
+    found = import_folder(lab, shared_data / "uda1", label="benign_malignant")
+    assert found.counts == {"benign": 398, "malignant": 159}

@@ -38,7 +38,8 @@ from lesionlab.service import leakage
 )
 def test_each_spelling_gives_one_form(column, text, fact, value):
     readable = {"age": "50", "sex": "male", "site": "torso"}[fact]
-    assert patients.canonical(pd.DataFrame({column: [text, readable]}))[fact].tolist() == [value, readable]
+    table = pd.DataFrame({column: [text, readable]})
+    assert patients.canonical(table)[fact].tolist() == [value, readable]
 
 
 def test_a_site_of_clinics_is_no_body_site():
@@ -63,16 +64,18 @@ def test_a_missing_value_is_the_training_rows_mean(scaling):
     test = clinical.encode(pd.DataFrame({"age": ["", "25", "90"], "sex": ["", "", ""]}))
     scaler = Scaler(Learning(scaling=scaling), [Span("clinical", 9, False)]).fit(train)
     assert scaler.usual_[:3] == pytest.approx([25, 2 / 3, 1 / 3])
-    np.testing.assert_array_equal(*scaler.transform(test)[:2])
+    without_age, of_mean_age, _ = scaler.transform(test)
+    np.testing.assert_array_equal(without_age, of_mean_age)
 
 
 def by_age(lab, lesions, folder, numbers, column):
     """Import some lesions whose class the age gives away. The first three ages are missing, each in its own way."""
     table = pd.read_csv(lesions / "labels.csv", dtype=str).iloc[numbers]
     ages = np.where(table["label"] == "melanoma", "70", "30").astype(object)
-    ages[:3] = "", "0", "n/a"
+    ages[:3] = ["", "0", "n/a"]
     folder.mkdir()
-    table[["image", "label", "lesion_id"]].assign(**{column: ages}).to_csv(folder / "labels.csv", index=False)
+    table = table[["image", "label", "lesion_id"]].assign(**{column: ages})
+    table.to_csv(folder / "labels.csv", index=False)
     for name in table["image"]:
         shutil.copy(lesions / f"{name}.jpg", folder)
     return import_folder(lab, folder)
