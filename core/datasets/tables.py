@@ -247,9 +247,3 @@ def read_tables(path: Path, matcher: Matcher, id_column: str | None = None) -> l
     """Read the sheets of a file that name any of the images. Without an `id_column`, it is inferred."""
     tables = [_table(path.name, grid, matcher, id_column) for grid in read_grids(path)]
     return [table for table in tables if table]
-
-
-# The names under which `joining` calls these steps.
-_grids = read_grids
-_id_column = find_id_column
-_header_row = find_header
