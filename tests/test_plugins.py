@@ -344,3 +344,9 @@ def test_a_removed_file_takes_its_plugins_along(lab, install):
     install(TONES).unlink()
     lab.refresh_plugins()
     assert "tones" not in DESCRIPTORS
+
+
+def test_revisions_stay_as_saved_models_know_them(install):
+    """A model opens only with its plugins' revisions, so the way of computing them is a stored format."""
+    install(TONES, LUV, EXTRA_TREES)
+    assert [status.revision[:8] for status in plugins.statuses()] == ["da210313", "673e709f", "b1f55aaa"]

@@ -63,13 +63,20 @@ def _definition(code: CodeType) -> _Definition | None:
     return found[0] if len(found) == 1 else None
 
 
+def _syntax(node: Any) -> Any:
+    """Write a syntax tree as plain lists. Empty fields are left out, as each version of Python adds some."""
+    if isinstance(node, list):
+        return [_syntax(each) for each in node]
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = [[name, _syntax(value)] for name, value in ast.iter_fields(node) if value is not None and value != []]
+    return [type(node).__name__, fields]
+
+
 def _body_text(definition: _Definition) -> str:
-    if isinstance(definition, ast.Lambda):
-        return ast.unparse(definition.body)
-    statements = list(definition.body)
-    if ast.get_docstring(definition) is not None:
-        del statements[0]
-    return "\n".join(map(ast.unparse, statements))
+    has_docstring = isinstance(definition, ast.FunctionDef) and ast.get_docstring(definition) is not None
+    body = _syntax(definition.body)
+    return digest(body[1:] if has_docstring else body)
 
 
 def _bytecode_text(code: CodeType) -> str:
