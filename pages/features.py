@@ -19,7 +19,7 @@ try:
     values = best.values_with_twins(dataset, cell)
     table = importance.table(lab(), cell["key"], cell["recipe"])
 except UserError as error:
-    st.warning(plain(f"This result's features cannot be named. {error}"), icon=":material/extension_off:")
+    st.warning(plain(f"This result's features cannot be shown. {error}"), icon=":material/extension_off:")
     summaries.number_and_stability(selection)
     st.stop()
 

@@ -4,18 +4,14 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.learning.metrics import METRICS, Predictions
+from lesionlab.core.learning.metrics import Predictions
 from lesionlab.core.learning.statistics import Estimate
 from lesionlab.service import results
 from lesionlab.service.figures.data import binned
 
 
 def _as_columns(estimates: dict[str, Estimate]) -> dict[str, str]:
-    columns = {}
-    for metric, estimate in estimates.items():
-        title, _ = METRICS[metric]
-        columns[title] = results.with_interval(*estimate)
-    return columns
+    return {results.metric_title(metric): results.with_interval(*estimate) for metric, estimate in estimates.items()}
 
 
 def by_class(dataset: Dataset, predictions: Predictions) -> pd.DataFrame:

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from lesionlab.core import descriptors
-from lesionlab.core.errors import UserError
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study import studyfile
-from lesionlab.core.study.parts import why_unavailable
 from lesionlab.core.study.spec import Recipe, study_of
-from lesionlab.service import studies
+from lesionlab.service import results, studies
 from lesionlab.service.lab import Lab
 from lesionlab.store.studies import Request
 
@@ -20,8 +18,7 @@ def start(lab: Lab, request: Request, recipe: Recipe, changes: Mapping[str, obje
 
     A recipe whose plugin has been edited is refused, as the edit would be a second change.
     """
-    if reason := why_unavailable(recipe):
-        raise UserError(reason)
+    results.refuse_unavailable(recipe)
     study = study_of(recipe, request.study.splitting, name=f"{title} for {recipe.title}")
     keys: dict[str, object] = {"color_spaces": [recipe.color_space or _SPACE_FOR_A_NEW_DESCRIPTOR]}
     if "size" in changes:

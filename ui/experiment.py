@@ -64,12 +64,11 @@ def describe(preset: str | None, dataset: Dataset) -> None:
 
 
 def name_broken_plugins() -> None:
-    """Say which plugins the form lacks, and why."""
+    """Say which plugins the form lacks or would fail with, and why."""
     for status in plugins.statuses():
-        if not status.error:
-            continue
-        what = f"The {status.kind} '{status.name}' of {status.source}" if status.kind else f"The plugin {status.source}"
-        st.warning(plain(f"{what} is broken, so it is not offered. {status.error}"), icon=":material/extension_off:")
+        if status.error:
+            what = f"A plugin in {status.source}" if status.kind else f"The plugin {status.source}"
+            st.warning(plain(f"{what} is broken. {status.error}"), icon=":material/extension_off:")
 
 
 def named(study: Study, typed_name: str, preset: str | None) -> Study:

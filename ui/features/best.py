@@ -86,7 +86,8 @@ def show(dataset: Dataset, key: str, table: pd.DataFrame, values: np.ndarray | N
         feature = _clicked_feature(key, table)
     with right:
         st.subheader(plain(table.at[feature, "name"]), anchor=False)
-        st.markdown(plain(table.at[feature, "meaning"] + "."))
+        meaning = table.at[feature, "meaning"].removesuffix(".")  # a plugin's docstring may bring its own
+        st.markdown(plain(f"{meaning}."))
         if values is None:
             st.caption("Its values in each class need the source images. The ranking does not.")
         else:

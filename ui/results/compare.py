@@ -103,8 +103,9 @@ def _two_settings(board: Board) -> None:
         return
     with st.container(horizontal=True):
         field = shell.url_choice("Setting", fields, "setting", width=220)
-        values_best_first = map(str, cells[field].unique())
-        titles = {value: value_title(field, value) for value in values_best_first}
+        values_best_first = [str(value) for value in cells[field].unique()]
+        values = sorted(values_best_first, key=lambda value: value == "")  # "Own channels" pairs with no color space
+        titles = {value: value_title(field, value) for value in values}
         first = shell.url_choice("Is", titles, "is", width=220)
         other_titles = {value: title for value, title in titles.items() if value != first}
         second = shell.url_choice("Better than", other_titles, "than", width=220)

@@ -79,9 +79,14 @@ def _choose_class(classes: list[str], positive: str) -> int:
     return int(shell.url_choice("Class against the rest", titles, "class", help=about, width=220))
 
 
+def _with_curves(cells: pd.DataFrame) -> pd.DataFrame:
+    """Leave out another tool's predictions that are labels alone, as their lack of an AUC tells."""
+    return cells[(cells["imported"] == "") | cells["auc"].notna()]
+
+
 def _choose_overlays(board: Board, cell: pd.Series) -> dict[str, Predictions]:
     """Let the user choose other cells, and return their predictions by their labels."""
-    labels = board.done["label"].drop(cell["key"]).to_dict()
+    labels = _with_curves(board.done)["label"].drop(cell["key"]).to_dict()
     keys = st.multiselect(
         "Overlay",
         list(labels),
@@ -96,6 +101,9 @@ def _choose_overlays(board: Board, cell: pd.Series) -> dict[str, Predictions]:
 
 def show(board: Board, cell: pd.Series, dataset: Dataset, predictions: Predictions) -> None:
     """Draw a cell's curves for one class against the rest, with those of any other cells over them."""
+    if cell["key"] not in _with_curves(board.done).index:
+        st.info("These predictions are labels alone. A curve needs a score for each image.", icon=":material/info:")
+        return
     with st.container(horizontal=True):
         label = _choose_class(dataset.classes, board.outline.positive)
         drawn = {cell["label"]: predictions} | _choose_overlays(board, cell)

@@ -64,7 +64,8 @@ def _of_one_cell(board: Board, cell: pd.Series) -> None:
     dataset = board.subject_of(cell).dataset
     if not recipe.imported:
         request = board.studies[cell["study"]].request
-        _offer("Its study", _Download("Study file", "study.toml", partial(report.study_file, request)))
+        cells_of_study = board.listed[board.listed["study"] == cell["study"]]
+        _offer("Its study", _Download("Study file", "study.toml", partial(report.study_file, request, cells_of_study)))
     _offer_table("predictions", lambda: tables.predictions(results.predictions(workspace, cell["key"]), dataset))
     if recipes.require(recipe, "This cell's features cannot be exported."):
         _offer_table("features", lambda: tables.features(workspace, dataset, recipe))

@@ -21,12 +21,18 @@ def value_title(field: str, value: str) -> str:
         return descriptors.title(value)
     if field == "classifier":
         return CLASSIFIERS.title(value)
+    if field == "plugins" and not value:
+        return "No plugin"
     return f"{field_title(field)} {value}"
 
 
 def varying(cells: pd.DataFrame) -> dict[str, list[str]]:
     """List the values of each recipe field in which the cells differ."""
-    fields = {field: sorted(map(str, cells[field].unique())) for field in results.FIELDS}
+    own = own_cells(cells)
+    fields = {}
+    for field in results.FIELDS:
+        cells_with_field = cells if field == "imported" else own
+        fields[field] = sorted(map(str, cells_with_field[field].unique()))
     return {field: values for field, values in fields.items() if len(values) > 1}
 
 

@@ -8,7 +8,7 @@ from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.percent import percent, points
 from lesionlab.core.study.parts import why_unavailable
 from lesionlab.core.study.spec import Recipe
-from lesionlab.service import datasets, results, studies
+from lesionlab.service import datasets, results, studies, training
 from lesionlab.service.figures import results as figures
 from lesionlab.service.library import StudyRow
 from lesionlab.ui import actions, jobs, shell
@@ -70,7 +70,7 @@ def _verdict(board: Board) -> str:
     if board.subject.external:
         return results.NO_WINNER
     count = len(board.scored)
-    tied = (board.ranking.cells["verdict"] == "Cannot be told apart").sum()
+    tied = (board.ranking.cells["verdict"] == results.TIED).sum()
     standing = "The top cell is better than every other."
     if tied:
         standing = f"{tied} of the other {count - 1} cells cannot be told apart from the top one."
@@ -86,8 +86,10 @@ def _gaps_and_failures(cells: pd.DataFrame) -> None:
 
 
 def _offer_a_model(board: Board, cell: pd.Series) -> None:
-    about = "Fit this recipe on the training images, for the Predict page."
-    if st.button("Make a model", icon=":material/smart_toy:", key=f"make {cell['key']}", help=about):
+    refusal = training.why_untrainable(cell["recipe"])
+    about = plain(refusal) or "Fit this recipe on the training images, for the Predict page."
+    key = f"make {cell['key']}"
+    if st.button("Make a model", icon=":material/smart_toy:", key=key, help=about, disabled=bool(refusal)):
         actions.make_model(board.subject_of(cell), cell["recipe"], cell["label"])
 
 

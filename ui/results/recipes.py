@@ -8,7 +8,7 @@ from lesionlab.ui.text import plain
 
 
 def require(recipe: Recipe, consequence: str) -> bool:
-    """Tell whether a recipe can be computed. If not, show `consequence`, such as "This cell cannot be audited."."""
+    """Tell whether a recipe can be computed. If not, say what follows from that, and why."""
     reason = why_unavailable(recipe)
     if reason:
         st.info(plain(f"{consequence} {reason}"), icon=":material/extension_off:")

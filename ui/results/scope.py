@@ -8,6 +8,7 @@ import pandas as pd
 
 from lesionlab.core.study.plan import Outline
 from lesionlab.service import library, results, subjects
+from lesionlab.service.labels import PluginTitles, plugin_titles
 from lesionlab.service.library import StudyRow
 from lesionlab.ui.results.board import Board
 from lesionlab.ui.server import lab
@@ -59,7 +60,7 @@ class Scope:
 
     def board(self) -> Board | None:
         """Rank the cells that are selected, if there are any."""
-        return _board(self, lab().revision())
+        return _board(self, lab().revision(), plugin_titles())
 
 
 def _selected_cells(scope: Scope) -> pd.DataFrame:
@@ -74,9 +75,10 @@ def _selected_cells(scope: Scope) -> pd.DataFrame:
 
 
 @lru_cache(32)
-def _board(scope: Scope, revision: int) -> Board | None:
+def _board(scope: Scope, revision: int, titles: PluginTitles) -> Board | None:
+    """The last two arguments only key the cache."""
     if scope.order:  # another order needs no new ranking
-        ranked = _board(replace(scope, order=""), revision)
+        ranked = _board(replace(scope, order=""), revision, titles)
         return replace(ranked, order=scope.order) if ranked else None
     cells = _selected_cells(scope)
     if cells.empty:
