@@ -418,6 +418,8 @@ def test_a_tools_own_threshold_is_kept(lab, dataset, answers):
     cell = imported(lab, dataset, answers[["name", "p"]].assign(predicted=said))
     assert cell["auc"] == pytest.approx(roc_auc_score(answers["label"] == "melanoma", answers["p"]))
     assert cell["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(answers["label"], said))
+    stored = lab.cells.predictions(cell["key"])
+    assert roc_auc_score(dataset.y[stored.row], stored.scores[:, 1]) == pytest.approx(cell["auc"])
 
 
 def test_labels_alone_have_no_auc_and_are_paired_with_own_cells(lab, dataset, answers):

@@ -190,14 +190,22 @@ def _class_of_unnamed(joined: Joined, column: str, names: _ClassNames, positive:
     return positive
 
 
+def _with_own_threshold(values: np.ndarray, called: np.ndarray, positive: int) -> np.ndarray:
+    """Keep the positive class's scores, which AUC reads, and set the other's so that the tool's labels win."""
+    threshold = np.quantile(values, 1 - called.mean())
+    mirrored = (2 * threshold - values).astype(np.float32)
+    just_below = np.nextafter(values, np.float32(-np.inf))
+    just_above = np.nextafter(values, np.float32(np.inf))
+    others = np.where(called, np.minimum(mirrored, just_below), np.maximum(mirrored, just_above))
+    return np.column_stack([values, others] if positive == 0 else [others, values])
+
+
 def _agreeing(joined: Joined, scores: np.ndarray, predicted: np.ndarray, positive: int) -> np.ndarray:
     """Make the predicted class the largest score of each row, which is how a cell stores it."""
     scores = scores.astype(np.float32)
     rows = np.flatnonzero(scores.argmax(axis=1) != predicted)
-    if scores.shape[1] == 2:  # the tool has a threshold of its own; AUC and curves read only the positive class
-        direction = np.where(predicted[rows] == positive, -np.inf, np.inf).astype(np.float32)
-        scores[rows, 1 - positive] = np.nextafter(scores[rows, positive], direction)
-        return scores
+    if len(rows) and scores.shape[1] == 2:
+        return _with_own_threshold(scores[:, positive], predicted == positive, positive)
     largest = scores[rows].max(axis=1)
     outscored = rows[scores[rows, predicted[rows]] < largest]
     if len(outscored):
