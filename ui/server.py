@@ -21,7 +21,13 @@ if TYPE_CHECKING:
     from lesionlab.service.lab import Lab
 
 _SECONDS_FOR_FIRST_PAGE = 3
-_SLOW_TO_IMPORT = ("ui.study_form", "ui.results.leaderboard", "ui.results.detail", "ui.predict.answers")
+_SLOW_TO_IMPORT = (
+    "ui.study_form",
+    "ui.results.leaderboard",
+    "ui.results.detail",
+    "ui.predict.answers",
+    "ui.predict.batch",
+)
 
 _labs: list["Lab"] = []  # empty until the lab is opened
 _opening = threading.Lock()
