@@ -342,9 +342,10 @@ def test_signing_out_ends_a_tab_that_is_already_open(password_url, page):
         page.goto(f"{password_url}/workspace")
         enter_password(page, PASSWORD)
     settle(page)
-    page.request.get(f"{password_url}/auth/logout")
     with opened.value.expect_event("close"):
-        page.get_by_test_id("stSidebarNavLink").first.click()
+        page.request.get(f"{password_url}/auth/logout")
+        # The queue's own refresh may have met the closed gate already, which disables the link.
+        page.get_by_test_id("stSidebarNavLink").first.click(force=True)
 
 
 def test_the_sidebar_signs_out_of_the_password(password_url, page):
