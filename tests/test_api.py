@@ -4,6 +4,7 @@ import gc
 import inspect
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import threading
 import time
 import warnings
 
+import cv2
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -19,14 +21,16 @@ import pytest
 from commands import answer, printed
 from scripts import run_page
 from support import ROOT, put, until
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lesionlab
 from lesionlab import Lab, Notice, Study, UserError
 from lesionlab.api import classes, progress
-from lesionlab.api.study import Keys
+from lesionlab.api.study import Keys, to_spec
 from lesionlab.core.datasets import demo
 from lesionlab.core.learning.metrics import METRICS
 from lesionlab.core.percent import rounded
+from lesionlab.core.runtime.threads import limit_threads
 from lesionlab.service import studies
 from lesionlab.service.lab import Lab as Backend
 from lesionlab.ui import server
@@ -130,9 +134,8 @@ def test_the_command_line_the_api_and_the_dashboard_give_equal_numbers(result, l
     monkeypatch.setenv("LESIONLAB_HOME", str(dashboard_home))
     server.close()
     try:
-        request = lesionlab.api.study.to_spec(GRID)
         page = run_page("own", "experiment")
-        page.session_state["cloned"] = studies.Request("own", "", "", request)
+        page.session_state["cloned"] = studies.Request("own", "", "", to_spec(GRID))
         [run_button] = [button for button in page.run().button if button.label == "Run 4 cells"]
         run_button.click().run()
         until(lambda: [row for row in server.lab().studies.list() if row.state == "done"])
@@ -209,6 +212,7 @@ def test_only_cells_on_the_same_folds_are_compared(lab, result):
     changed = lab.run(base.study.replace(balance="none"), dataset="own")
     gap = changed.table.at[0, "auc"] - result.table.at[0, "auc"]
     assert changed.best.compare(base, "auc").difference == pytest.approx(gap, abs=1e-6)
+    assert re.match("balance none .*balance weights ", changed.best.compare(base).verdict)
     assert len(result.leaderboard(changed).table) == 5
     assert len(changed.leaderboard(all_studies=True).table) >= 5
 
@@ -220,15 +224,16 @@ def test_only_cells_on_the_same_folds_are_compared(lab, result):
 
 
 def test_a_failed_cell_stops_no_other(lab, result):
-    mixed = lab.run(GRID.replace(name="mixed", color_spaces="gray", descriptors=["ldn", "clinical"]), _unlabelled(lab))
+    mixed = lab.run(
+        GRID.replace(name="mixed", color_spaces="gray", descriptors=["ldn", "clinical"]), _without_patients(lab)
+    )
     assert mixed.table["status"].tolist() == ["done", "failed"]
     assert set(mixed.predictions["cell"]) == {0}
     with pytest.raises(UserError, match="has failed"):
         mixed.cell(1).plot_confusion()
 
 
-def _unlabelled(lab):
-    """Import a dataset that has no patients' data."""
+def _without_patients(lab):
     files = [f"{label}/{number}.png" for label in ("mel", "nv") for number in range(6)]
     return lab.add_dataset(put(lab.home.parent / "bare", *files))
 
@@ -369,15 +374,13 @@ def test_a_workspaces_plugins_are_found_and_a_broken_one_is_named_once(lab, resu
 
 def test_a_script_needs_no_guard_and_no_closing_and_locks_nobody_out(tmp_path, lesions):
     source = f"""
-import psutil, threadpoolctl
+import psutil
 from lesionlab import Lab, Study
 lab = Lab()
 other = Lab()
 lab.add_dataset({str(lesions)!r}, name="own")
-pools = threadpoolctl.threadpool_info()
 model = other.train({GRID.replace(color_spaces="gray", descriptors="ldn")!r}, "own", "m")
 model.predict(lab.dataset("own").images.path[0])
-assert all(pool in threadpoolctl.threadpool_info() for pool in pools)
 print(*[child.pid for child in psutil.Process().children()], flush=True)
 input()
 """
@@ -393,6 +396,17 @@ input()
     assert not any(worker.is_running() for worker in workers)
 
 
+def test_work_in_the_users_process_leaves_its_threads_as_they_were():
+    def threads():
+        return [cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpool_info())]
+
+    cv2.setNumThreads(2)
+    with threadpool_limits(2):
+        before = threads()
+        progress.for_each(lambda task: limit_threads(), [None], "Limiting", progress=False)
+        assert threads() == before
+
+
 def test_load_model_creates_no_workspace(model, photo, tmp_path):
     model.save(tmp_path / "m.lesionmodel")
     source = f"import lesionlab\nprint(lesionlab.load_model('m.lesionmodel').predict({str(photo)!r}).label[0])"
@@ -402,8 +416,8 @@ def test_load_model_creates_no_workspace(model, photo, tmp_path):
 
 
 def test_an_interrupt_keeps_finished_cells_and_the_lab_goes_on(lab, result):
-    long = GRID.replace(name="long", descriptors="ldn", classifiers=["svm-rbf", "random-forest"], repeats=1)
-    long = long.replace(params={"random-forest": {"n_estimators": 2000}})
+    slow_forest = {"random-forest": {"n_estimators": 2000}}
+    long = GRID.replace(name="long", descriptors="ldn", classifiers=["svm-rbf", "random-forest"], params=slow_forest)
 
     def interrupt():
         until(lambda: "long" in lab.studies()["name"].tolist())

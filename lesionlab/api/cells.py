@@ -66,7 +66,7 @@ class Cell:
 
     @cached_property
     def _subject(self) -> Subject:
-        backend = self._connection.ready()
+        backend = self._connection.backend
         outline = subjects.outline_of(backend, [self._study], self._stored["plan"], self._stored["external"])
         return subjects.subject_of(backend, self._study, self._stored, outline)
 
@@ -76,7 +76,7 @@ class Cell:
         return self._stored["key"]
 
     def _predictions(self) -> Predictions:
-        return results.predictions(self._connection.ready(), self._done_key())
+        return results.predictions(self._connection.backend, self._done_key())
 
     def _available_recipe(self) -> Recipe:
         self._connection.ready()
@@ -147,7 +147,7 @@ class Cell:
         [test] = comparisons.differences(
             backend, [other._done_key()], [self._done_key()], self._subject.outline, metric
         )
-        base, name = comparisons.distinctive(self._titles_beside([other])[::-1])
+        base, name = comparisons.distinctive([other._title_beside(self), self._title_beside(other)])
         return Comparison.of(test, base, name)
 
     def _require_same_folds(self, other: "Cell") -> None:
@@ -157,10 +157,10 @@ class Cell:
                 "workspace, so they cannot be paired."
             )
 
-    def _titles_beside(self, others: "list[Cell]") -> list[str]:
-        """Title this cell and others, with the settings in which the others differ from it."""
-        stored = pd.DataFrame([cell._stored for cell in [self, self, *others]]).reset_index(drop=True)
-        return results.labelled(stored).tolist()[1:]  # counted twice, this cell has the usual settings
+    def _title_beside(self, base: "Cell") -> str:
+        """Title this cell with the settings in which it differs from another."""
+        stored = pd.DataFrame([base._stored, base._stored, self._stored]).reset_index(drop=True)
+        return results.labelled(stored).iloc[-1]  # counted twice, the base has the usual settings
 
     def features(self) -> pd.DataFrame:
         """Return a row for each image, with the raw value of each feature."""
@@ -234,8 +234,8 @@ class Cell:
         own = self._predictions()
         is_positive: np.ndarray = dataset.y[own.row] == label
         sweeps = {
-            title: metrics.threshold_sweep(cell._predictions().scores[:, label], is_positive)
-            for title, cell in zip(self._titles_beside(list(others)), [self, *others])
+            cell._title_beside(self): metrics.threshold_sweep(cell._predictions().scores[:, label], is_positive)
+            for cell in [self, *others]
         }
         decided = results.outcomes(dataset, own).of_class(label)
         if kind == "roc":

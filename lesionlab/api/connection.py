@@ -31,14 +31,20 @@ class Connection:
         self._backend = Backend(self.home, scheduler)
         self._closer = weakref.finalize(self, self._backend.close)
 
-    def ready(self) -> Backend:
-        """Begin an operation: return the open workspace, with its plugins as they are now."""
+    @property
+    def backend(self) -> Backend:
+        """The open workspace, for a later step of an operation or for reading what is stored."""
         with self._opening:
             if not self._closer.alive:
                 self._open(scheduler=None)  # the cluster may have ended with the `with` block
-        self._backend.refresh_plugins()
+            return self._backend
+
+    def ready(self) -> Backend:
+        """Begin an operation: return the open workspace, with its plugins as they are now."""
+        backend = self.backend
+        backend.refresh_plugins()
         plugins.report_broken()
-        return self._backend
+        return backend
 
     def perform(self, work: Callable[[Job], T]) -> T:
         """Run `work(job)` to its end, with its progress on show."""

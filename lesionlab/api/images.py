@@ -79,8 +79,10 @@ def described(files: list[str], descriptor: str, color_space: str, lesion: Metho
         choices.require("method", lesion, _METHODS)
     preparation = Preparation(size="native", masks=lesion or "dataset", lesion_only=bool(lesion))
     blocks = _blocks(descriptor, color_space, preparation)
-    if not all(block.descriptor.describe for block in blocks):
-        raise UserError("The clinical block comes from a dataset's metadata, not from an image.")
+    for block in blocks:
+        if not block.descriptor.describe:
+            origin = "a table" if block.plugins else "a dataset's metadata"
+            raise UserError(f"The {block.name} block comes from {origin}, not from an image.")
     names = [feature.name for feature in features_of(blocks)]
     return Described(names, for_each(partial(_values, blocks), files, "Describing", progress))
 

@@ -13,7 +13,7 @@ def report_broken() -> None:
     for status in plugins.statuses():
         if status.error and status not in _reported:
             _reported.add(status)
-            notify(f"A plugin in {status.source} is broken, and is left out. {status.error}")
+            notify(f"A plugin in {status.source} is broken. {status.error}")
 
 
 def refresh_without_workspace() -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
 
+from lesionlab.api import threads
 from lesionlab.core.errors import UserError
 from lesionlab.core.runtime.jobs import Job
 
@@ -97,7 +98,8 @@ def for_each(function: Callable[[Any], T], tasks: Sequence, text: str, progress:
 def _in_turn(job: Job, function: Callable[[Any], T], tasks: Sequence, text: str) -> list[T]:
     report = job.stage(text)
     answers: list[T] = []
-    for task in tasks:
-        report(len(answers), len(tasks))
-        answers.append(function(task))
+    with threads.given_back():
+        for task in tasks:
+            report(len(answers), len(tasks))
+            answers.append(function(task))
     return answers

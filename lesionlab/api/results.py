@@ -23,6 +23,7 @@ from lesionlab.core.study.plan import Outline
 from lesionlab.core.study.spec import Recipe
 from lesionlab.service import library, results, studies, subjects
 from lesionlab.service.datasets import get as get_dataset
+from lesionlab.service.export import tables
 from lesionlab.service.library import StudyRow
 
 _LONGEST_FOLDER_NAME = 40
@@ -64,7 +65,7 @@ class Result:
             return None
         first = stored.iloc[0]
         row = self._rows[first["study"]]
-        return subjects.outline_of(self._connection.ready(), [row], first["plan"], first["external"])
+        return subjects.outline_of(self._connection.backend, [row], first["plan"], first["external"])
 
     @property
     def id(self) -> str:
@@ -119,14 +120,17 @@ class Result:
         return self._predictions_of(self._stored(name))
 
     def _predictions_of(self, stored: pd.DataFrame) -> pd.DataFrame:
-        tables = []
-        for _, cell in stored[stored["error"] == ""].iterrows():
-            about = {"cell": cell["row"]} | _choices_of(cell["recipe"])
-            predictions = self._cell(cell).predictions
-            tables.append(pd.DataFrame(about, index=predictions.index).join(predictions))
-        if not tables:
+        done = stored[stored["error"] == ""]
+        if done.empty:
             return pd.DataFrame(columns=["cell", *_CHOICES, "name", "label", "predicted"])
-        return pd.concat(tables, ignore_index=True)
+        backend = self._connection.backend
+        dataset = self._cell(done.iloc[0])._subject.dataset  # the same for all
+        parts = []
+        for row, key, recipe in zip(done["row"], done["key"], done["recipe"]):
+            predictions = tables.predictions(results.predictions(backend, key), dataset)
+            about = pd.DataFrame({"cell": row} | _choices_of(recipe), index=predictions.index)
+            parts.append(about.join(predictions))
+        return pd.concat(parts, ignore_index=True)
 
     @property
     def trials(self) -> pd.DataFrame:

@@ -23,14 +23,14 @@ def _ended(connection: Connection, job: Job) -> Run:
     fitted: set[str] = set()
     for part, cached in connection.follow(job):
         fitted |= set(part.recipes) - cached
-    return Run(library.get(connection.ready(), job.key), frozenset(fitted))
+    return Run(library.get(connection.backend, job.key), frozenset(fitted))
 
 
 def run(
     connection: Connection, dataset: Dataset, study: Study, external: External | None, variant: str | None = None
 ) -> Run:
     """Run a study, and test it on an external set if one is given."""
-    job = studies.start(connection.ready(), dataset, study, connection.who, external, variant)
+    job = studies.start(connection.backend, dataset, study, connection.who, external, variant)
     return _ended(connection, job)
 
 
@@ -48,6 +48,6 @@ def resume(connection: Connection, row: StudyRow) -> Run:
 
 def search(connection: Connection, dataset: Dataset, start: Study, trials: int) -> Run:
     """Search for the best recipe, and score it on images that the search never saw."""
-    backend = connection.ready()
+    backend = connection.backend
     key = connection.perform(lambda job: studies.find_best(backend, job, dataset, start, trials))
     return _ended(connection, backend.jobs[key])
