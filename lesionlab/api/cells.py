@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lesionlab.api import choices, classes, display, models
+from lesionlab.api import choices, classes, display, model_catalog
 from lesionlab.api.audit import Audit
 from lesionlab.api.connection import Connection
 from lesionlab.api.models import Model
@@ -26,8 +26,6 @@ from lesionlab.service.subjects import Subject
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-_TITLES_IN_A_MESSAGE = 12
 
 
 class Comparison(NamedTuple):
@@ -250,7 +248,7 @@ class Cell:
         """Make a model of this recipe, on the images that its study saw. The parameters are those of `Lab.train`."""
         subject = self._subject
         test_title = subject.outline.title if subject.external else None
-        return models.train(
+        return model_catalog.train(
             self._connection, subject.dataset, [self._available_recipe()], name, sensitivity, test_title
         )
 
@@ -267,36 +265,3 @@ class Cell:
             return display.card(self.title, [self.error])
         scores = {title: self._score_in_words(metric) for metric, (title, _) in METRICS.items()}
         return display.card(self.title, ["In percent, with 95% intervals."], pd.DataFrame([scores]))
-
-
-def select(stored: pd.DataFrame, which: int | str | None, settings: dict[str, object]) -> pd.Series:
-    """Find the one row that has this position or title, and these settings."""
-    matching = stored
-    if isinstance(which, str):
-        matching = matching[matching["label"].str.casefold() == which.casefold()]
-    elif which is not None:
-        if not -len(stored) <= which < len(stored):
-            raise UserError(f"There is no cell {which}. There are {len(stored)}, counted from 0.")
-        matching = matching.iloc[[which]]
-    for setting, value in settings.items():
-        choices.require("setting", setting, results.FIELDS)
-        matching = matching[matching[setting].astype(str).str.casefold().isin(_spellings(value))]
-    if matching.empty:
-        raise UserError(f"No cell is like that. There are: {_some_titles(stored)}.")
-    if len(matching) > 1:
-        raise UserError(f"{len(matching)} cells are like that: {_some_titles(matching)}. Say which.")
-    return matching.iloc[0]
-
-
-def _spellings(value: object) -> list[str]:
-    """The stored table has an empty text for no color space, and "none" for no selection."""
-    if value is None:
-        return ["", "none"]
-    return [str(value).casefold()]
-
-
-def _some_titles(stored: pd.DataFrame) -> str:
-    titles = stored["label"].tolist()
-    if len(titles) > _TITLES_IN_A_MESSAGE:
-        titles = [*titles[:_TITLES_IN_A_MESSAGE], "and more"]
-    return "; ".join(titles) or "none"

@@ -122,7 +122,7 @@ def describe(
     """
     names, answers = described(as_written(images), descriptor, color_space, lesion, progress)
     table = answers_table(answers, ["file"], errors).set_index("file")
-    absent = [np.nan] * len(names)
+    absent = np.full(len(names), np.nan).tolist()
     values = pd.DataFrame([answer.get("values", absent) for answer in answers], index=table.index, columns=names)
     return pd.concat([values, table], axis=1)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from lesionlab.api import catalog, classes, datasets, library, models, running, sources, tables
+from lesionlab.api import classes, dataset_catalog, datasets, model_catalog, running, sources, study_catalog, tables
 from lesionlab.api.audit import Audit
 from lesionlab.api.classes import ClassMapping
 from lesionlab.api.datasets import AnyDataset, Dataset
@@ -79,7 +79,7 @@ class Lab(Workspace):
         source = sources.changed(
             Source(str(place)), labels, masks, label=label_column, id=id_column, group=group_column, split=split_column
         )
-        return catalog.add(self._connection, name or place.stem, source)
+        return dataset_catalog.add(self._connection, name or place.stem, source)
 
     def download(
         self,
@@ -105,24 +105,24 @@ class Lab(Workspace):
         label_column
             The field of the archive's metadata that holds the class. By default it is inferred.
         """
-        folder = catalog.download(self._connection, query, collection, count)
-        return catalog.add(self._connection, name, Source(str(folder), columns=Columns(label=label_column)))
+        folder = dataset_catalog.download(self._connection, query, collection, count)
+        return dataset_catalog.add(self._connection, name, Source(str(folder), columns=Columns(label=label_column)))
 
     def collections(self) -> pd.DataFrame:
         """List the `id` and `name` of the ISIC Archive's public collections."""
-        return catalog.collections(self._connection)
+        return dataset_catalog.collections(self._connection)
 
     def dataset(self, name: str) -> Dataset:
         """Return a dataset, to look at or to change. "demo" is a synthetic one that every workspace has."""
-        return catalog.get(self._connection, name)
+        return dataset_catalog.get(self._connection, name)
 
     def datasets(self) -> pd.DataFrame:
         """List the datasets with their sizes and classes, the latest first."""
-        return catalog.table(self._connection)
+        return dataset_catalog.table(self._connection)
 
     def dataset_names(self) -> list[str]:
         """List the datasets' names alone, which is quicker."""
-        return catalog.names(self._connection)
+        return dataset_catalog.names(self._connection)
 
     # Studies
 
@@ -202,15 +202,15 @@ class Lab(Workspace):
 
     def studies(self, dataset: AnyDataset | None = None, *, trashed: bool = False) -> pd.DataFrame:
         """List the studies of all datasets or of one, the latest first. With `trashed`, list those in the trash."""
-        return library.table(self._connection, self._name_of(dataset), trashed)
+        return study_catalog.table(self._connection, self._name_of(dataset), trashed)
 
     def result(self, study: str, dataset: AnyDataset | None = None) -> Result:
         """Reopen a study by its name or id, wherever it was run. Of several with one name, this takes the latest."""
-        return library.reopen(self._connection, study, self._name_of(dataset))
+        return study_catalog.reopen(self._connection, study, self._name_of(dataset))
 
     def restore_study(self, study: str, dataset: AnyDataset | None = None) -> Result:
         """Take a study out of the trash, by its name or id, and reopen it."""
-        return library.restore(self._connection, study, self._name_of(dataset))
+        return study_catalog.restore(self._connection, study, self._name_of(dataset))
 
     def _name_of(self, dataset: AnyDataset | None) -> str | None:
         if dataset is None:
@@ -234,23 +234,23 @@ class Lab(Workspace):
         chosen = self._study(study)
         latest = datasets.fresh(self._connection, dataset)
         recipes = chosen.resolved(latest.working_size).recipes()
-        return models.train(self._connection, latest, recipes, name, sensitivity)
+        return model_catalog.train(self._connection, latest, recipes, name, sensitivity)
 
     def model(self, name: AnyPath) -> Model:
         """Open a model of the workspace by its name or, failing that, a model file with this workspace's plugins."""
-        return models.get(self._connection, name)
+        return model_catalog.get(self._connection, name)
 
     def models(self) -> pd.DataFrame:
         """List the models, the latest first. One that cannot be opened has its `error`."""
-        return models.table(self._connection)
+        return model_catalog.table(self._connection)
 
     def add_model(self, path: AnyPath, name: str | None = None) -> Model:
         """Import a model file, under its own name unless another is given."""
-        return models.add(self._connection, path, name or "")
+        return model_catalog.add(self._connection, path, name or "")
 
     def delete_model(self, name: str) -> None:
         """Delete a model for good, also one that cannot be opened."""
-        models.delete(self._connection, name)
+        model_catalog.delete(self._connection, name)
 
     # Other tools' tables
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from lesionlab.api import cells, choices, display
+from lesionlab.api import choices, display, picking
 from lesionlab.api.cells import Cell, Comparison
 from lesionlab.api.connection import Connection
 from lesionlab.core.errors import UserError
@@ -74,7 +74,7 @@ class Leaderboard:
 
     def cell(self, which: int | str | None = None, /, **settings: object) -> Cell:
         """Pick one cell by its row in `table`, by its title, or by settings such as `color_space="hsv"`."""
-        return self._cell(cells.select(self._ranking.cells, which, settings))
+        return self._cell(picking.pick(self._ranking.cells, which, settings))
 
     def _cell(self, stored: pd.Series) -> Cell:
         return Cell(self._connection, self._studies[stored["study"]], stored)

@@ -1,7 +1,8 @@
 """A trained model, from a workspace or from a file."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +15,11 @@ from lesionlab.api.images import Answer, Errors, answers_table
 from lesionlab.api.paths import AnyPath, absolute, as_written
 from lesionlab.api.progress import MANY_IMAGES, for_each
 from lesionlab.core.datasets import patients
-from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.errors import UserError
 from lesionlab.core.learning.statistics import ENDS
 from lesionlab.core.models import evidence, file
 from lesionlab.core.models.model import Model as Fitted
 from lesionlab.core.percent import points
-from lesionlab.core.study.spec import Recipe
 from lesionlab.service import models, training
 from lesionlab.service.results import with_interval
 
@@ -214,8 +213,9 @@ def _patients(count: int, **facts: Fact) -> list[dict[str, str]]:
     """Give each of so many images its patient's facts, as text."""
     found: list[dict[str, str]] = [{} for _ in range(count)]
     for fact, given in facts.items():
-        is_one_each = isinstance(given, Iterable) and not isinstance(given, str)
-        values = list(given) if is_one_each else [given] * count  # type: ignore[arg-type]
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            given = repeat(given, count)
+        values = list(given)
         if len(values) != count:
             raise UserError(f"There are {count:,} images and {len(values):,} values of {fact}. Give one, or one each.")
         for patient, value in zip(found, values):
@@ -257,65 +257,3 @@ def load_model(path: AnyPath, *, progress: bool = True) -> Model:
     """
     plugins.refresh_without_workspace()
     return Model(models.load_file(existing_file(path)), None, progress)
-
-
-def train(
-    connection: Connection,
-    dataset: Dataset,
-    recipes: Sequence[Recipe],
-    name: str,
-    sensitivity: float | None,
-    test_title: str | None = None,
-) -> Model:
-    """Choose among recipes by cross-validation, and keep the model in the workspace."""
-    check_sensitivity(sensitivity)
-    backend = connection.ready()
-    fitted = connection.perform(
-        lambda job: training.train(backend, job, dataset, recipes, name, sensitivity, test_title)
-    )
-    return Model(fitted, connection)
-
-
-def get(connection: Connection, name: AnyPath) -> Model:
-    """Open a model of a workspace by its name, or else a model file."""
-    backend = connection.ready()
-    [written] = as_written(name)
-    path = models.locate(backend, written)
-    is_kept = path.parent == backend.models
-    return Model(models.load_file(path), connection if is_kept else None, connection.shows_progress)
-
-
-def add(connection: Connection, path: AnyPath, name: str) -> Model:
-    """Import a model file into a workspace."""
-    backend = connection.ready()
-    found = existing_file(path)
-    models.load_file(found)  # it refuses a file that is too large before reading it
-    return Model(models.add(backend, found.read_bytes(), name), connection)
-
-
-def delete(connection: Connection, name: str) -> None:
-    """Delete a model of a workspace, whether it can be opened or not."""
-    backend = connection.ready()
-    try:
-        fitted = models.load(backend, name)
-    except UserError:
-        if name not in models.names(backend):
-            raise
-        models.delete_unusable(backend, name)
-    else:
-        models.delete(backend, fitted)
-
-
-def table(connection: Connection) -> pd.DataFrame:
-    """Return a row for each model of a workspace, the latest first. One that cannot be opened has its `error`."""
-    backend = connection.ready()
-    rows = []
-    for name in models.names(backend):
-        try:
-            manifest = models.load(backend, name).manifest
-        except UserError as error:
-            rows.append({"name": name, "error": str(error)})
-        else:
-            rows.append(msgspec.structs.asdict(manifest) | {"recipe": manifest.recipe.title})
-    columns = ["name", "recipe", "dataset", "images", "classes", "positive", "sensitivity", "error"]
-    return pd.DataFrame(rows, columns=columns).astype({"images": "Int64"})

@@ -1,4 +1,4 @@
-"""Listing a workspace's studies, and finding one by its name."""
+"""A workspace's studies as a whole: listing them, and finding one by its name."""
 
 import pandas as pd
 
