@@ -469,6 +469,11 @@ def test_what_is_instant_shows_no_progress(capsys, monkeypatch):
     assert capsys.readouterr().err == ""
 
 
+def test_type_checkers_see_every_public_name():
+    stub = (ROOT / "lesionlab" / "__init__.pyi").read_text("utf-8")
+    assert sorted(re.findall(r" as (\w+)$", stub, re.MULTILINE)) == sorted(lesionlab.__all__)
+
+
 @pytest.mark.parametrize("name", lesionlab.__all__)
 def test_everything_public_is_documented(name):
     public = getattr(lesionlab, name)

@@ -29,11 +29,12 @@ def _draw_bar(job: Job) -> None:
     with warnings.catch_warnings(action="ignore"):  # it warns in a notebook without ipywidgets, and draws with text
         from tqdm.auto import tqdm
 
-    layout = "{percentage:3.0f}% {bar} {desc}"
+    layout = "{percentage:3.0f}%|{bar}| {desc}"
     with tqdm(desc=job.status, total=1, initial=job.fraction, bar_format=layout, leave=False) as bar:
         while not job.wait(_BAR_SECONDS):
             bar.n = job.fraction
             bar.set_description_str(job.status)
+        bar.n = bar.total  # a notebook keeps a bar that is not full, and paints it red
 
 
 def _wait(job: Job, progress: bool) -> None:
