@@ -334,6 +334,15 @@ def test_a_model_outlives_its_file_also_in_workers(lab, model, photo, tmp_path, 
     pd.testing.assert_frame_equal(held.predict([photo, photo]), expected)
 
 
+def test_an_earlier_releases_workspace_opens_and_its_model_can_be_measured(tmp_path):
+    with Lab.restore(ROOT / "tests" / "fixtures" / "workspace-1.zip", tmp_path) as earlier:
+        assert len(earlier.result("Kept").predictions) == 4 * 24
+        kept = earlier.model("kept")
+        assert "an earlier release made it" in repr(kept)
+        kept.measure()
+        assert not earlier.model("kept").scores.empty
+
+
 def test_describe_gives_the_values_of_the_command(photo, tmp_path):
     [found] = answer(tmp_path, "features", photo, "--descriptor", "ldn", "--color-space", "hsv")
     table = lesionlab.describe(photo, "ldn", "hsv")

@@ -28,7 +28,7 @@ def train(
     fitted = connection.perform(
         lambda job: training.train(backend, job, dataset, recipes, name, sensitivity, test_title)
     )
-    return Model(fitted, connection)
+    return Model(fitted, connection, is_new=True)
 
 
 def get(connection: Connection, name: AnyPath) -> Model:

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 Fact = str | float | Iterable[str | float | None] | None  # one value for all images, or one for each
 
+_UNMEASURED = (
+    "It has no cross-validated scores. Either an earlier release made it, and `measure` gives it some, or a class had "
+    "fewer than three lesions."
+)
 _STAGE = "Classifying"
 _ANSWER_COLUMNS = ["file", "label", "probabilities", "unfamiliar", "threshold", "trained_on"]
 
@@ -44,10 +48,13 @@ class Model:
     ['file', 'label', 'probabilities', 'unfamiliar', 'threshold', 'trained_on']
     """
 
-    def __init__(self, fitted: Fitted, connection: Connection | None, progress: bool = True) -> None:
+    def __init__(
+        self, fitted: Fitted, connection: Connection | None, progress: bool = True, is_new: bool = False
+    ) -> None:
         self._fitted = fitted
         self._connection = connection  # None unless a workspace keeps it
         self._progress = connection.shows_progress if connection else progress
+        self._why_unmeasured = training.TOO_FEW if is_new else _UNMEASURED
         self._measured: dict[Fitted, dict[str, dict[str, float]]] = {}
 
     @property
@@ -148,7 +155,7 @@ class Model:
 
         measured = list(evidence.evidence(self._fitted).values())
         if not measured:
-            raise UserError(f"{self.name} has not been measured. {training.TOO_FEW}")
+            raise UserError(f"{self.name}: {self._why_unmeasured}")
         return figures.reliability(measured[0].reliability())
 
     def save(self, path: AnyPath) -> Path:
@@ -199,7 +206,7 @@ class Model:
             calibration = points(scores["calibration_error"])
             lines.append(f"{how}, in percent: balanced accuracy {balanced}, calibration error {calibration}")
         if self._fitted.manifest.validation not in self._scores():
-            lines.append(training.TOO_FEW)
+            lines.append(self._why_unmeasured)
         return lines
 
     def __repr__(self) -> str:
