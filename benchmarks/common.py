@@ -1,5 +1,9 @@
-"""What the benchmarks share: running the command line in a scratch workspace, and timing."""
+"""What the benchmarks share: running the command line in a workspace of its own, and timing.
 
+Importing this module also makes the checkout, the tests' helpers and the plain reference importable.
+"""
+
+import argparse
 import json
 import os
 import sys
@@ -12,59 +16,85 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
+import numpy as np
+import pandas as pd
 import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 sys.path[:0] = [str(ROOT), str(REFERENCE), str(ROOT / "tests")]
 
+_SAMPLE_SECONDS = 0.1  # between two readings of the memory
+
 
 class Run(NamedTuple):
+    """What a process printed, and what it took."""
+
     output: str
     seconds: float
     gigabytes: float  # the peak resident memory of the process and its children together
 
     @property
     def json(self) -> Any:
+        """The output, parsed."""
         return json.loads(self.output)
 
 
-def measure(*command: object, home: object = "") -> Run:
+def parser_for(docstring: str) -> argparse.ArgumentParser:
+    """Start a script's arguments, with its docstring as the help."""
+    return argparse.ArgumentParser(description=docstring, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    try:
+        family = [process, *process.children(recursive=True)]
+        return sum(member.memory_info().rss for member in family)
+    except psutil.Error:  # one of them has just ended
+        return 0
+
+
+def run_python(*words: object, home: Path | None = None) -> Run:
+    """Run Python with these arguments, and end the benchmark if that fails."""
+    environment = os.environ | {"LESIONLAB_HOME": str(home or ""), "PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryFile("w+") as output:
-        start, peak = time.perf_counter(), 0
-        environment = os.environ | {"LESIONLAB_HOME": str(home), "PYTHONPATH": str(ROOT)}
-        process = psutil.Popen([sys.executable, *map(str, command)], stdout=output, env=environment)
-        while True:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True)]))
+        start = time.perf_counter()
+        process = psutil.Popen([sys.executable, *map(str, words)], stdout=output, env=environment)
+        peak_bytes = 0
+        status = None
+        while status is None:
+            peak_bytes = max(peak_bytes, _resident_bytes(process))
             with suppress(psutil.TimeoutExpired):
-                if process.wait(0.1):
-                    raise SystemExit(f"Failed: {command}")
-                break
+                status = process.wait(_SAMPLE_SECONDS)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            raise SystemExit(f"Failed: {words}")
         output.seek(0)
-        return Run(output.read(), time.perf_counter() - start, peak / 2**30)
+        return Run(output.read(), seconds, gigabytes=peak_bytes / 2**30)
 
 
-def lesionlab(home: object, *words: object) -> Run:
-    return measure("-m", "lesionlab", *words, "--json", home=home)
+def run_command(home: Path, *words: object) -> Run:
+    """Run a `lesionlab` command on the workspace `home`, with JSON as its output."""
+    return run_python("-m", "lesionlab", *words, "--json", home=home)
 
 
-def best_time(function: Callable[[], object], repeat: int = 5) -> float:
+def best_time(function: Callable[[], object], repeat: int) -> float:
+    """Return the seconds of the quickest of several calls."""
     return min(timeit.repeat(function, number=1, repeat=repeat))
 
 
-def plain_pass(*folders: Path) -> float:
-    """Time one single-threaded pass that reads and decodes every image in the folders."""
-    import cv2
-
+def plain_pass(folder: Path) -> float:
+    """Time one single-threaded pass that reads and decodes every image under a folder."""
     cv2.setNumThreads(1)
     start = time.perf_counter()
-    for path in (path for folder in folders for path in folder.rglob("*") if path.suffix in (".jpg", ".png")):
-        cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    for path in folder.rglob("*"):
+        if path.suffix in (".jpg", ".png"):
+            cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
     return time.perf_counter() - start
 
 
-def development_half(images: Any) -> Any:
+def development_half(images: pd.DataFrame) -> np.ndarray:
     """Mark the images on which settings may be chosen: those whose lesion id, or else ISIC id, has an even CRC-32."""
-    ids = images["lesion"].str.upper().where(images["lesion"] != "", images["name"].str.extract(r"(ISIC_\d{7})")[0])
-    return ids.map(lambda text: zlib.crc32(text.encode()) % 2 == 0).to_numpy(bool)
+    isic_ids = images["name"].str.extract(r"(ISIC_\d{7})", expand=False)
+    ids = images["lesion"].str.upper().where(images["lesion"] != "", isic_ids)
+    return np.array([zlib.crc32(text.encode()) % 2 == 0 for text in ids])
