@@ -102,17 +102,8 @@ class Registry(Mapping[str, E], Generic[E]):
 
     def _pinned(self, pin: Pin) -> E:
         if not is_known(pin):
-            raise UserError(self.why_not_current(pin))
+            raise UserError(why_not_current([pin]))
         return self.revisions[pin.name, pin.revision]
-
-    def why_not_current(self, pin: Pin) -> str:
-        """Say why a pinned revision cannot be chosen now, or nothing if it can."""
-        if pin.name not in self:
-            missing = f"It needs the {self.kind} '{pin.name}', a plugin that is missing here."
-            return " ".join([missing, *self.problems])
-        if self[pin.name].revision != pin.revision:
-            return f"It was made with another revision of the {self.kind} '{pin.name}', which has been edited since."
-        return ""
 
     def pins(self, name: str, given: Sequence[Pin] = ()) -> Pins:
         """Pin what `find` returns. A built-in needs no pin."""
@@ -127,3 +118,18 @@ class Registry(Mapping[str, E], Generic[E]):
 
 
 REGISTRIES: dict[str, Registry[Any]] = {}
+
+
+def why_not_current(pins: Sequence[Pin]) -> str:
+    """Say which of some pinned revisions cannot be chosen now, or nothing if all can."""
+    reasons = []
+    problems: list[str] = []
+    for pin in pins:
+        registry = REGISTRIES[pin.kind]
+        if pin.name not in registry:
+            or_table = " or a feature table that was removed" if pin.kind == "descriptor" else ""
+            reasons.append(f"It needs the {pin.kind} '{pin.name}', a plugin that is missing here{or_table}.")
+            problems = registry.problems
+        elif registry[pin.name].revision != pin.revision:
+            reasons.append(f"It was made with another revision of the {pin.kind} '{pin.name}', which has been edited since.")
+    return " ".join([*reasons, *problems])

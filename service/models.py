@@ -83,9 +83,8 @@ def _opened(path: Path) -> Model:
 
 def _with_current_plugins(model: Model) -> Model:
     """Refuse a model whose plugins this process only remembers, since it would stop working at the next start."""
-    reason = why_unavailable(model.manifest.recipe)
-    if reason:
-        raise file.unusable(model.manifest, reason)
+    if why_unavailable(model.manifest.recipe):
+        raise file.LacksPlugin(model.manifest)
     return model
 
 

@@ -17,7 +17,7 @@ import pyarrow as pa
 from lesionlab.core.datasets.columns import named
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.grids import Grid, read_grids
-from lesionlab.core.datasets.tables import Matcher, _column_names, find_header, find_id_column
+from lesionlab.core.datasets.tables import Matcher, column_names, find_header, find_id_column
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
 
@@ -59,7 +59,7 @@ class Finder(Matcher):
 
 
 def _titled(titles: Sequence[str]) -> list[str]:
-    return _column_names([tidy(title) for title in titles])
+    return column_names([tidy(title) for title in titles])
 
 
 def _as_text(column: pd.Series) -> list[str]:

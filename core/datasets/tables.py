@@ -178,7 +178,7 @@ def find_header(grid: Grid, id_place: int, first_match: int) -> int | None:
     return max(merits, key=lambda place: merits[place], default=None)
 
 
-def _column_names(titles: list[str]) -> list[str]:
+def column_names(titles: list[str]) -> list[str]:
     """Give each column a name of its own, also one whose title is missing or repeats another."""
     names: list[str] = []
     for number, title in enumerate(titles, start=1):
@@ -237,7 +237,7 @@ def _table(name: str, grid: Grid, matcher: Matcher, id_column: str | None) -> Ta
         if len({matcher.images[position].folders for position in images}) > 1:
             ambiguous.update(images)
 
-    names = _column_names(header.cells)
+    names = column_names(header.cells)
     frame = pd.DataFrame(values, index=positions, columns=names, dtype=str)
     in_use = [column for column, title in zip(names, header.cells) if title or (frame[column] != "").any()]
     return Table(name, names[id_place], frame[in_use], without_image, ambiguous)

@@ -46,9 +46,11 @@ def read_name(archive: zipfile.ZipFile) -> str:
     return str(_fields(archive)["name"])
 
 
-def unusable(manifest: Manifest, reason: str) -> UserError:
-    """Word the refusal of a model whose file is sound."""
-    return UserError(f"The model '{manifest.name}' cannot be used. {reason}")
+class LacksPlugin(UserError):
+    """The model's file is sound, but one of its plugins is missing or has been edited."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__(f"The model '{manifest.name}' cannot be used. {why_unavailable(manifest.recipe)}")
 
 
 def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
@@ -57,7 +59,7 @@ def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
         raise UserError("This model was saved by a newer Lesion Lab. Upgrade to use it.")
     manifest = msgspec.convert(fields, Manifest)
     if not all(map(is_known, manifest.recipe.plugins)):
-        raise unusable(manifest, why_unavailable(manifest.recipe))
+        raise LacksPlugin(manifest)
     [recipe] = study_of(manifest.recipe, Splitting()).recipes(
         manifest.recipe.plugins
     )  # with any parameter that has been added since

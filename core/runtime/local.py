@@ -54,6 +54,12 @@ def _send(process: subprocess.Popen, message: SetUp | Task) -> None:
     process.stdin.flush()
 
 
+def _close_pipes(process: subprocess.Popen) -> None:
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        with suppress(OSError):  # what is left to write has no reader
+            pipe.close()
+
+
 @dataclass(eq=False)
 class _Order:
     """A task, with the job that asked for it and the future that answers."""
@@ -85,6 +91,8 @@ class _Slot:
             self.process = None
             process.kill()
             process.wait()
+            if not self.order:  # or else the slot's thread is still using the pipes
+                _close_pipes(process)
 
 
 class LocalWorkers:

@@ -8,7 +8,7 @@ import numpy as np
 from lesionlab.core.features.blocks import Block, blocks_for
 from lesionlab.core.learning.classifiers import CLASSIFIERS, Kind
 from lesionlab.core.learning.scaling import Span, normalise
-from lesionlab.core.registry import REGISTRIES
+from lesionlab.core.registry import why_not_current
 from lesionlab.core.study.spec import Recipe
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ def why_unavailable(recipe: Recipe) -> str:
     """Say why a stored recipe cannot be computed here and now, or nothing if it can."""
     if recipe.imported:
         return "These are another tool's predictions, so Lesion Lab has no recipe for them."
-    reasons = [REGISTRIES[pin.kind].why_not_current(pin) for pin in recipe.plugins]
-    return " ".join(reason for reason in reasons if reason)
+    return why_not_current(recipe.plugins)
 
 
 def blocks_of(recipe: Recipe) -> list[Block]:

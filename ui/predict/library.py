@@ -6,6 +6,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.errors import UserError
+from lesionlab.core.models.file import LacksPlugin
 from lesionlab.core.imaging import color
 from lesionlab.core.models.model import Model
 from lesionlab.core.runtime.jobs import Job
@@ -33,21 +34,15 @@ def open_models(names: Sequence[str]) -> Opened:
     for name in names:
         try:
             opened.usable.append(models.load(lab(), name))
+        except LacksPlugin as error:
+            remedy = "Put the plugin back as it was, or train the model again. Workspace lists the plugins."
+            st.warning(plain(f"{error} {remedy}"), icon=":material/extension_off:")
+            opened.lacking_plugins.append(name)
         except UserError as error:
-            if _lacks_plugin(name, error):
-                remedy = "Put the plugin back as it was, or train the model again. Workspace lists the plugins."
-                st.warning(plain(f"{error} {remedy}"), icon=":material/extension_off:")
-                opened.lacking_plugins.append(name)
-            else:
-                with st.container(horizontal=True, vertical_alignment="center"):
-                    st.warning(plain(f"{name} cannot be used. {error}"), icon=":material/broken_image:")
-                    _offer_deletion(name)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.warning(plain(f"{name} cannot be used. {error}"), icon=":material/broken_image:")
+                _offer_deletion(name)
     return opened
-
-
-def _lacks_plugin(name: str, error: UserError) -> bool:
-    """Only the refusal of a sound file, which `file.unusable` words, names the model."""
-    return str(error).startswith(f"The model '{name}' cannot be used.")
 
 
 def _offer_deletion(name: str) -> None:
