@@ -35,7 +35,7 @@ from lesionlab.core.study.plan import Plan, make_plan
 from lesionlab.core.study.spec import Study
 from lesionlab.service import datasets, models
 from lesionlab.service.lab import Lab
-from lesionlab.store.studies import Request
+from lesionlab.store.studies import Link, Request
 from lesionlab.store.workspace import default_home
 
 # Resolves with the milliseconds from the next pointer press until the script that it starts has ended and is drawn.
@@ -228,7 +228,9 @@ def _store_made_up_study(lab: Lab, plan: Plan, chosen: Study, rng: np.random.Gen
     dataset = plan.dataset
     recipes = keyed(chosen.recipes(), plan)
     request = Request(dataset.record.name, dataset.version, dataset.positive, chosen)
-    lab.studies.begin(chosen.name, request, "benchmark", [(key, dataset.version, False) for key in recipes])
+    lab.studies.begin(
+        chosen.name, request, "benchmark", [Link(key, dataset.version, external=False) for key in recipes]
+    )
     truth_of_splits = [np.eye(2)[dataset.y[split.tested]] for split in plan.splits]
     for key, recipe in recipes.items():
         skill = rng.random()

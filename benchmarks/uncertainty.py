@@ -1,6 +1,6 @@
 """Coverage and width of the intervals, and false alarms and power of the paired test, in simulated studies.
 
-Usage: python benchmarks/uncertainty.py [coverage] [widths] [comparisons] [protocols]
+Usage: python benchmarks/uncertainty.py [coverage] [widths] [comparisons] [splittings]
 
 It prints the tables of docs/uncertainty.md: those named, or all.
 """
@@ -118,15 +118,15 @@ def comparisons() -> None:
         _print_row([f"{rivals.recall:.0%} and {rivals.other_recall:.0%}", f"{rivals.shared_noise:.0%}", *entries])
 
 
-def protocols() -> None:
+def splittings() -> None:
     """Print coverage and false alarms for models that are fitted, on 300 lesions, under each splitting."""
-    _print_header("Protocol", "Coverage", "Equal recipes called different")
-    for splitting in simulation.PROTOCOLS:
+    _print_header("Splitting", "Coverage", "Equal recipes called different")
+    for splitting in simulation.SPLITTINGS:
         shares = simulation.rates(splitting, trials=1000)
         _print_row([splitting, *(f"{share:.1%}" for share in shares)])
 
 
-TABLES = {table.__name__: table for table in (coverage, widths, comparisons, protocols)}
+TABLES = {table.__name__: table for table in (coverage, widths, comparisons, splittings)}
 
 if __name__ == "__main__":
     parser = common.parser_for(__doc__)

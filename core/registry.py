@@ -131,5 +131,7 @@ def why_not_current(pins: Sequence[Pin]) -> str:
             reasons.append(f"It needs the {pin.kind} '{pin.name}', a plugin that is missing here{or_table}.")
             problems = registry.problems
         elif registry[pin.name].revision != pin.revision:
-            reasons.append(f"It was made with another revision of the {pin.kind} '{pin.name}', which has been edited since.")
+            reasons.append(
+                f"It was made with another revision of the {pin.kind} '{pin.name}', which has been edited since."
+            )
     return " ".join([*reasons, *problems])

@@ -15,7 +15,7 @@ from lesionlab.core.study.spec import Study
 from lesionlab.service import plans
 from lesionlab.service.feature_tables import scanned_images
 from lesionlab.service.lab import Lab
-from lesionlab.store.studies import Request
+from lesionlab.store.studies import Link, Request
 
 DEFAULT_FOLDS = Study(descriptors=("",), classifiers=("",))  # splits as every study does that says nothing else
 _ID_DIGITS = 12
@@ -52,6 +52,6 @@ def add_predictions(
     with lab.database.write():
         lab.datasets.save_version(dataset)
         lab.cells.save(cell)
-        lab.studies.begin(study_id, request, who, [(cell.key, dataset.version, False)])
+        lab.studies.begin(study_id, request, who, [Link(cell.key, dataset.version, external=False)])
         lab.studies.end(study_id, "done")
     return study_id

@@ -18,7 +18,7 @@ from lesionlab.core.study.search import best_of, search
 from lesionlab.core.study.spec import Recipe, Splitting, Study, study_of
 from lesionlab.service import datasets, plans, versions
 from lesionlab.service.lab import Lab
-from lesionlab.store.studies import Request, StudyRow
+from lesionlab.store.studies import Link, Request, StudyRow
 
 # Who started a study. A dashboard never resumes these, as their programs may have been stopped on purpose.
 COMMAND_LINE = "command line"
@@ -46,10 +46,9 @@ def _parts(lab: Lab, dataset: Dataset, study: Study, external: External | None) 
     return [Part(plan, keyed(recipes, plan)) for plan in made]
 
 
-def _links(parts: list[Part]) -> list[tuple[str, str, bool]]:
-    """List each cell's key, the version of its data, and whether it is an external test."""
+def _links(parts: list[Part]) -> list[Link]:
     own_part = parts[0]
-    return [(key, part.plan.dataset.version, part is not own_part) for part in parts for key in part.recipes]
+    return [Link(key, part.plan.dataset.version, part is not own_part) for part in parts for key in part.recipes]
 
 
 def _id(dataset: Dataset, cells: Sequence[str], study: Study, variant: str) -> str:

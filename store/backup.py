@@ -1,4 +1,4 @@
-"""Writing a backup: one zip of the results, models and imports, which never replaces a file that holds more."""
+"""Writing a backup: one zip of the results, models, imports and plugins, which never replaces a file that holds more."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from lesionlab.core.datasets.unpack import scratch_folder
+from lesionlab.core.datasets.scratch import scratch_folder
 from lesionlab.core.errors import UserError
 from lesionlab.store import duckfile, layout, manifest, replacing, schema
 from lesionlab.store.database import Database
@@ -99,7 +99,7 @@ def _write_zip(home: Path, snapshot: Path, new_manifest: Manifest, path: Path) -
             archive.write(snapshot / RESULTS, RESULTS, zipfile.ZIP_DEFLATED, compresslevel=1)
             for name in finished_files(snapshot, MODELS):
                 archive.write(snapshot / name, name)
-            for name in finished_files(home, IMPORTS):
+            for name in finished_files(home, IMPORTS) + layout.plugin_files(home):
                 archive.write(home / name, name)
         file.flush()
         os.fsync(file.fileno())  # or a power cut could leave neither the earlier backup nor this one

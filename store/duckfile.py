@@ -13,7 +13,7 @@ from pathlib import Path
 
 import duckdb
 
-from lesionlab.core.datasets.unpack import scratch_folder
+from lesionlab.core.datasets.scratch import scratch_folder
 from lesionlab.core.errors import UserError
 
 Cursor = duckdb.DuckDBPyConnection

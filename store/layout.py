@@ -16,6 +16,7 @@ MODELS = "models"
 IMPORTS = "imports"
 TABLES = "feature-tables"  # a folder in `imports`
 PLUGINS = "plugins"
+RESTORED_PLUGINS = "restored-plugins"  # those of a backup, which run only once the user has moved them to `plugins`
 LOCKS = "locks"
 DEMO = "demo"  # the name of the demo set, of its folder in `imports`, and of the claim on drawing it
 
@@ -26,7 +27,7 @@ def _raise_unless_gone(error: OSError) -> None:
 
 
 def finished_files(home: Path, folder: str) -> list[str]:
-    """List the files under `MODELS` or `IMPORTS` by their paths from `home`, without partial and hidden ones."""
+    """List the files under one of its folders by their paths from `home`, without partial and hidden ones."""
     names: list[str] = []
     for parent, folders, files in os.walk(home / folder, onerror=_raise_unless_gone):
         folders[:] = [name for name in folders if not is_junk(name)]
@@ -35,6 +36,12 @@ def finished_files(home: Path, folder: str) -> list[str]:
     if folder == MODELS:
         names = [name for name in names if not name.endswith(".partial")]
     return sorted(names)
+
+
+def plugin_files(home: Path) -> list[str]:
+    """List the Python files of the plugins, those that are only restored too, by their paths from `home`."""
+    names = finished_files(home, PLUGINS) + finished_files(home, RESTORED_PLUGINS)
+    return [name for name in names if name.endswith(".py")]
 
 
 def is_users_file(name: str) -> bool:

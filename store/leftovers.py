@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from lesionlab.core.datasets.unpack import clear_scratch
+from lesionlab.core.datasets.scratch import clear_scratch
 from lesionlab.core.errors import UserError
 from lesionlab.store import locks
 from lesionlab.store.database import Database

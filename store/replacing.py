@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from lesionlab.core.datasets.unpack import scratch_folder, whole_zip
+from lesionlab.core.datasets.scratch import scratch_folder
+from lesionlab.core.datasets.zips import whole_zip
 from lesionlab.core.errors import UserError
 from lesionlab.store import duckfile, layout, manifest, schema
 from lesionlab.store.datasets import HOME_MARK

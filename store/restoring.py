@@ -11,11 +11,22 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from lesionlab.core.datasets.unpack import extract, scratch_folder, whole_zip
+from lesionlab.core.datasets.scratch import scratch_folder
+from lesionlab.core.datasets.zips import extract, whole_zip
 from lesionlab.core.errors import UserError
 from lesionlab.store import duckfile, leftovers, locks, schema
 from lesionlab.store.database import Database
-from lesionlab.store.layout import DEMO, IMPORTS, LOCKS, MODELS, RESULTS, holds_work, users_files
+from lesionlab.store.layout import (
+    DEMO,
+    IMPORTS,
+    LOCKS,
+    MODELS,
+    PLUGINS,
+    RESTORED_PLUGINS,
+    RESULTS,
+    holds_work,
+    users_files,
+)
 
 
 def restore(backup: Path, home: Path) -> None:
@@ -105,6 +116,10 @@ def _move_in(unpacked: Path, home: Path) -> None:
         (home / folder).mkdir(mode=0o700, exist_ok=True)
         if (unpacked / folder).is_dir():
             _merge(unpacked / folder, home / folder)
+    for folder in (RESTORED_PLUGINS, PLUGINS):  # a backup can be a stranger's, so its code must not run unasked
+        if (unpacked / folder).is_dir():
+            (home / RESTORED_PLUGINS).mkdir(mode=0o700, exist_ok=True)
+            _merge(unpacked / folder, home / RESTORED_PLUGINS)
     for log in duckfile.gather_logs(home / RESULTS):
         log.unlink()
     (unpacked / RESULTS).replace(home / RESULTS)

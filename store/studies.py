@@ -80,8 +80,8 @@ def _with_present_state(stored: _Stored) -> StudyRow:
     return stored.row
 
 
-def _link_rows(study: str, links: Sequence[tuple[str, str, bool]]) -> pa.Table:
-    rows = [{"study": study, "position": position} | Link(*link)._asdict() for position, link in enumerate(links)]
+def _link_rows(study: str, links: Sequence[Link]) -> pa.Table:
+    rows = [{"study": study, "position": position} | link._asdict() for position, link in enumerate(links)]
     return pa.Table.from_pylist(rows)
 
 
@@ -101,7 +101,7 @@ class StudyStore:
         self.database = database
         self._stored_at = lru_cache(maxsize=1)(self._read_all)
 
-    def begin(self, study: str, request: Request, who: str, links: Sequence[tuple[str, str, bool]]) -> None:
+    def begin(self, study: str, request: Request, who: str, links: Sequence[Link]) -> None:
         """Record a study as running in this process, with a `Link` for each cell.
 
         A study that is run again keeps its name and its note, and leaves the trash.

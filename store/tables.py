@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from lesionlab.core.datasets.unpack import scratch_folder
+from lesionlab.core.datasets.scratch import scratch_folder
 from lesionlab.core.descriptors.base import Descriptor
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.tables import FeatureTable, Summary, Values, descriptor_of

@@ -13,7 +13,7 @@ from lesionlab.core.learning.splits import holdout, kfold
 
 POSITIVE = 1
 SHIFT = np.full(5, 0.55)  # between the means of the two classes, in each feature
-PROTOCOLS = {  # each gives a list of repeats, and a repeat is a list of folds
+SPLITTINGS = {  # each gives a list of repeats, and a repeat is a list of folds
     "one hold-out": lambda y, groups, seed: [[holdout(y, groups, 0.3, seed)]],
     "5-fold": lambda y, groups, seed: [kfold(y, groups, 5, seed)],
     "10 hold-outs": lambda y, groups, seed: [[holdout(y, groups, 0.2, (seed, repeat))] for repeat in range(10)],
@@ -95,7 +95,7 @@ def rates(splitting, trials, lesions=300):
     called_different = []
     for seed in range(trials):
         x, y, groups = sample(np.random.default_rng(seed), lesions)
-        repeats = PROTOCOLS[splitting](y, groups, seed)
+        repeats = SPLITTINGS[splitting](y, groups, seed)
         first = evaluate(x[0], y, groups, repeats, fresh.x[0], fresh.y)
         second = evaluate(x[1], y, groups, repeats, fresh.x[1], fresh.y)
         for measured, truth in (first, second):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from extending import TONES, write_plugin
 from support import cli, until
 from workspaces import (
     OLD_BACKUP,
@@ -394,3 +395,15 @@ def test_a_workspace_works_under_any_name(tmp_path, name):
         assert Path(workspace.datasets.get("tiny").images["path"][0]).is_relative_to(home)
     restore(home / "backup.zip", tmp_path / "plain")
     assert dataset_names(tmp_path / "plain") == ["tiny"]
+
+
+def test_a_backups_plugins_come_back_without_being_run(home, tmp_path):
+    mark = tmp_path / "it ran"
+    plugin = write_plugin(home, "mine.py", TONES, f"open({str(mark)!r}, 'w').close()")
+    restored = tmp_path / "restored"
+    restore(back_up(home, tmp_path / "first.zip"), restored)
+    mark.unlink(missing_ok=True)
+    assert cli(restored, "plugins") == []
+    assert not mark.exists()
+    assert (restored / "restored-plugins/mine.py").read_bytes() == plugin.read_bytes()
+    assert "restored-plugins/mine.py" in entries(back_up(restored, tmp_path / "second.zip"))

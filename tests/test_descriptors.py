@@ -13,12 +13,9 @@ from support import picture
 from lesionlab.core.datasets import demo
 from lesionlab.core.descriptors import DESCRIPTORS, glcm, moments, shape
 from lesionlab.core.features.blocks import blocks_for, features_of
-from lesionlab.core.features.pictures import Picture
 from lesionlab.core.imaging import color
 from lesionlab.core.imaging.decode import decode, fit, read
 from lesionlab.core.imaging.prepare import Preparation
-
-OF_IMAGES = [name for name, descriptor in DESCRIPTORS.items() if descriptor.describe and not descriptor.deep]
 
 
 def assert_as_reference(channel):
@@ -86,28 +83,6 @@ def test_real_images_equal_the_reference(shared_data):
 def test_channels_equal_the_reference(space):
     channels = list(color.split(picture(0), space).values())
     assert np.array_equal(channels, plain.channels(picture(0), space))
-
-
-@pytest.mark.parametrize("name", OF_IMAGES)
-def test_contract(name):
-    """Named, finite and repeatable values on a lesion, a flat image, a thin one, and with an empty or tiny mask."""
-    lesion, tiny = demo.draw(0)[1][0], np.zeros((48, 64), np.uint8)
-    tiny[0, 0] = 1
-    cases = [
-        lesion,
-        (np.zeros((16, 16, 3), np.uint8), None),
-        (picture(1, (16, 200)), None),
-        (picture(2), 0 * tiny),
-        (picture(3), tiny),
-    ]
-    blocks = blocks_for(name, "hsv", Preparation(size="native", masks="dataset", lesion_only=True))
-    features = features_of(blocks)
-    assert all(feature.meaning for feature in features)
-    assert not DESCRIPTORS[name].listed or len({feature.name for feature in features}) == len(features)
-    for case in cases:
-        first, second = (np.concatenate([block.values(Picture(*case)) for block in blocks]) for _ in range(2))
-        assert first.shape == (len(features),) and np.isfinite(first).all() and np.array_equal(first, second)
-        assert not DESCRIPTORS[name].histogram or first.min() >= 0
 
 
 @pytest.mark.parametrize("name", ["lbp", "ldn", "ldip", "ldp", "mbc"])

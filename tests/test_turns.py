@@ -10,7 +10,7 @@ from filelock import FileLock
 from support import until
 from workspaces import damaged_database, other_process, run_and_kill, suspend
 
-from lesionlab.core.datasets.unpack import filling
+from lesionlab.core.datasets.scratch import filling
 from lesionlab.core.errors import UserError
 from lesionlab.store import database as database_module
 from lesionlab.store import locks

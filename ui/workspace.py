@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from lesionlab.core import plugins
-from lesionlab.core.datasets.unpack import scratch_folder
+from lesionlab.core.datasets.scratch import scratch_folder
 from lesionlab.service import upkeep
 from lesionlab.ui import jobs, shell
 from lesionlab.ui.server import lab
@@ -77,7 +77,7 @@ def backup(sizes: Mapping[str, int]) -> None:
     """Offer a backup as a download if the workspace, whose parts have these sizes, is small enough."""
     st.subheader("Backup")
     st.write(
-        "A backup holds results, models, corrections and uploaded files. "
+        "A backup holds results, models, corrections, uploaded files and plugins. "
         "It leaves out cached features and source folders."
     )
     backup_bytes = sum(sizes.values()) - sizes["Cached features"]

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from lesionlab.core.datasets.arrays import unpack_npz, unpack_pixel_table
 from lesionlab.core.datasets.probe import stamp
-from lesionlab.core.datasets.scratch import clear_scratch, filling, scratch_folder
-from lesionlab.core.datasets.zips import Progress, declared_directory, extract, safe_parts, unpacked_bytes, whole_zip
+from lesionlab.core.datasets.scratch import filling
+from lesionlab.core.datasets.zips import Progress, declared_directory, extract, safe_parts, unpacked_bytes
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
-
-__all__ = ["as_folder", "clear_scratch", "extract", "filling", "save_upload", "scratch_folder", "unzip", "whole_zip"]
 
 _DIRECTORY_BYTES_PER_FILE = 400  # generous; it stops a zip that declares fewer entries than it has
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lesionlab.api import plugins
 from lesionlab.api.connection import Connection
+from lesionlab.api.notices import notify
 from lesionlab.api.paths import AnyPath, absolute
 from lesionlab.service import upkeep
 
@@ -70,7 +71,10 @@ class Workspace:
         path
             The workspace folder. By default it is the one that `Lab()` opens.
         """
-        upkeep.restore(Path(file).expanduser(), _home(path))
+        home = _home(path)
+        upkeep.restore(Path(file).expanduser(), home)
+        if note := upkeep.note_on_restored_plugins(home):
+            notify(note)
         return cls(path)
 
 

@@ -39,4 +39,5 @@ def restore(args: Namespace) -> Output:
     """Unpack a backup into the workspace, which must hold none of the user's work. It runs none of its plugins."""
     home = upkeep.default_home()
     upkeep.restore(Path(args.file), home)
-    return Output({"home": str(home)}, f"Restored to {home}.")
+    text = f"Restored to {home}. {upkeep.note_on_restored_plugins(home)}"
+    return Output({"home": str(home)}, text.rstrip())

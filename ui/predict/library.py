@@ -6,8 +6,8 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.errors import UserError
-from lesionlab.core.models.file import LacksPlugin
 from lesionlab.core.imaging import color
+from lesionlab.core.models.file import LacksPlugin
 from lesionlab.core.models.model import Model
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.spec import Study

@@ -52,7 +52,8 @@ def _of_all_cells(board: Board) -> None:
         _Download("LaTeX", "results.tex", lambda: latex.tables(cells, board.metric, subject)),
     )
     _offer_figure("Leaderboard figure", figures.leaderboard, board)
-    _offer_figure("Color space figure", figures.color_spaces, board)
+    if figures.color_spaces in figures.applicable(cells):
+        _offer_figure("Color space figure", figures.color_spaces, board)
     requests = [board.studies[study].request for study in cells["study"].unique()]
     make_report = partial(report.html, cells, board.metric, subject, requests, board.ranking.flattery)
     _offer("Report", _Download("HTML", "report.html", make_report))
