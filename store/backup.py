@@ -1,4 +1,4 @@
-"""Writing a backup: one zip of the results, models, imports and plugins, which never replaces a file that holds more."""
+"""Writing a backup: one zip of the user's work, which never replaces a file that holds more."""
 
 import os
 import shutil
