@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+SIDE_BY_SIDE = ["--numprocesses=2", "--dist=loadfile"]  # more would only compete, as each has workers of its own
 
 
 def install(with_test_tools: bool) -> int:
@@ -44,7 +45,7 @@ def main(words: list[str]) -> int:
     if status:
         return status
     if testing:
-        return subprocess.call([PYTHON, "-m", "pytest", *words[1:]], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", *SIDE_BY_SIDE, *words[1:]], cwd=ROOT)
     try:
         return subprocess.call([PYTHON, "-m", "lesionlab", *words])
     except KeyboardInterrupt:

@@ -22,7 +22,7 @@ from lesionlab.service import comparisons, leakage, results
 from lesionlab.service.lab import Lab
 from lesionlab.store import schema
 from lesionlab.store.database import Database
-from lesionlab.store.studies import Request
+from lesionlab.store.studies import Link, Request
 from lesionlab.store.workspace import RESULTS
 
 
@@ -52,7 +52,7 @@ def stored_cells(lab, dataset, labellings):
     grid = study(["gray", "rgb", "hsv", "lab"][: len(labellings)], size=17).resolved(0)
     recipes = keyed(grid.recipes(), plan)
     request = Request(dataset.record.name, dataset.version, dataset.positive, grid)
-    lab.studies.begin(dataset.record.name, request, "test", [(key, dataset.version, False) for key in recipes])
+    lab.studies.begin(dataset.record.name, request, "test", [Link(key, dataset.version, False) for key in recipes])
     rows = np.arange(len(dataset.y))
     zeros = np.zeros_like(rows)
     positive = dataset.classes.index(dataset.positive)
