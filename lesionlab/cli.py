@@ -1,11 +1,13 @@
 """The `lesionlab` command: which handler runs, and how its result and its errors are printed."""
 
+import gc
 import os
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from lesionlab.api.notices import Notice
@@ -39,9 +41,21 @@ def _print_notices_plainly() -> None:
     warnings.simplefilter("always", Notice)
 
 
+def _imported(module: str) -> ModuleType:
+    """Import a command and its libraries. They make no garbage, and looking for it in them would take 0.2 s."""
+    if module in sys.modules:
+        return sys.modules[module]
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _handled(args: Namespace) -> Output | None:
     module, function = args.handler.split(".")
-    handler = getattr(import_module(f"lesionlab.commands.{module}"), function)
+    handler = getattr(_imported(f"lesionlab.commands.{module}"), function)
     return handler(args)
 
 
