@@ -36,6 +36,11 @@ class Pin(NamedTuple):
     name: str
     revision: str
 
+    @property
+    def short_revision(self) -> str:
+        """As many digits of the revision as a label shows."""
+        return self.revision[:6]
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Take the plugin along when pickled. That is how it reaches a worker, on this machine or on a cluster."""
         entry = REGISTRIES[self.kind].revisions.get((self.name, self.revision))

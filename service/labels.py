@@ -16,7 +16,6 @@ SEPARATOR = " · "
 
 _FIELDS_IN_TITLE = ["color_space", "descriptor", "classifier", "selection"]
 _OTHER_SETTINGS = [field for field in FIELDS if field not in _FIELDS_IN_TITLE + ORIGIN_FIELDS]
-_SHORT_REVISION = 6  # digits, as in `Recipe.flat`
 _RECIPE_DECODER = msgspec.json.Decoder(Recipe)
 
 PluginTitles = tuple[tuple[Pin, str], ...]
@@ -50,11 +49,6 @@ def described(stored_recipes: Iterable[str]) -> pd.DataFrame:
     titles = plugin_titles()
     rows = [_described(stored_recipe, titles) for stored_recipe in stored_recipes]
     return pd.DataFrame(rows, columns=["recipe", "title", *FIELDS])
-
-
-def short_revision(pin: Pin) -> str:
-    """Return as many digits of a plugin's revision as a reader is shown."""
-    return pin.revision[:_SHORT_REVISION]
 
 
 def told_apart(titles: Iterable[str], names: Iterable[str]) -> list[str]:
@@ -111,6 +105,6 @@ def _titles_with_plugins(cells: pd.DataFrame) -> pd.Series:
     revision_counts = Counter((pin.kind, pin.name) for pin in set().union(*pins_of_cells))
     labels = []
     for title, pins in zip(titles, pins_of_cells):
-        revisions = [f"{pin.name} {short_revision(pin)}" for pin in pins if revision_counts[pin.kind, pin.name] > 1]
+        revisions = [f"{pin.name} {pin.short_revision}" for pin in pins if revision_counts[pin.kind, pin.name] > 1]
         labels.append(SEPARATOR.join([title, *revisions]))
     return pd.Series(labels, index=cells.index)

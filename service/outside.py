@@ -7,18 +7,16 @@ from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.own_tables import OwnTable
 from lesionlab.core.datasets.vocabulary import tidy
 from lesionlab.core.errors import UserError
-from lesionlab.core.keys import digest
 from lesionlab.core.learning.settings import Learning
 from lesionlab.core.study.outside import folds_table, read_predictions
 from lesionlab.core.study.plan import Plan
 from lesionlab.core.study.spec import Study
-from lesionlab.service import plans
+from lesionlab.service import plans, studies
 from lesionlab.service.feature_tables import scanned_images
 from lesionlab.service.lab import Lab
 from lesionlab.store.studies import Link, Request
 
 DEFAULT_FOLDS = Study(descriptors=("",), classifiers=("",))  # splits as every study does that says nothing else
-_ID_DIGITS = 12
 
 
 def plan_of(dataset: Dataset, study: Study) -> Plan:
@@ -48,7 +46,7 @@ def add_predictions(
         variant=f"imported {name}",
         outlines=[replace(plan.outline, notes=plan.outline.notes + notes)],
     )
-    study_id = digest(dataset.record.name, cell.key)[:_ID_DIGITS]
+    study_id = studies.study_id(dataset.record.name, cell.key)
     with lab.database.write():
         lab.datasets.save_version(dataset)
         lab.cells.save(cell)

@@ -23,7 +23,6 @@ from lesionlab.store.studies import Link, Request, StudyRow
 # Who started a study. A dashboard never resumes these, as their programs may have been stopped on purpose.
 COMMAND_LINE = "command line"
 PYTHON = "Python"
-_ID_DIGITS = 12
 _SEARCH_FOLDS = 3
 
 
@@ -51,11 +50,16 @@ def _links(parts: list[Part]) -> list[Link]:
     return [Link(key, part.plan.dataset.version, part is not own_part) for part in parts for key in part.recipes]
 
 
+def study_id(*parts: object) -> str:
+    """Digest what tells a study from all others, in few enough digits for a link."""
+    return digest(*parts)[:12]
+
+
 def _id(dataset: Dataset, cells: Sequence[str], study: Study, variant: str) -> str:
-    plain = digest(dataset.record.name, cells, study.paper)[:_ID_DIGITS]
+    plain = study_id(dataset.record.name, cells, study.paper)
     if not variant:
         return plain
-    return digest(plain, variant)[:_ID_DIGITS]
+    return study_id(plain, variant)
 
 
 def _variant_for_name(lab: Lab, dataset: Dataset, cells: Sequence[str], study: Study) -> str:

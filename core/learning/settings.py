@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 Params = dict[str, float | int | str]
+LARGEST_SEED = 2**31 - 1
 
 
 class Learning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -17,4 +18,4 @@ class Learning(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     keep: Annotated[int, msgspec.Meta(ge=0)] = 0  # features that RFE keeps; 0 lets the inner CV choose
     trials: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0  # parameter sets that the inner CV tries
     inner_folds: Annotated[int, msgspec.Meta(ge=2, le=20)] = 3
-    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=LARGEST_SEED + 1)] = 0

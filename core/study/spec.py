@@ -15,7 +15,6 @@ from lesionlab.core.learning.settings import Learning, Params
 from lesionlab.core.registry import Pins
 
 PAPER_A_SIZE = 28
-_SHORT_REVISION = 6  # digits
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -37,7 +36,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         preparation = asdict(fields.pop("preparation"))
         learning = asdict(fields.pop("learning"))
         fields["params"] = ", ".join(f"{name}={value}" for name, value in self.params)
-        fields["plugins"] = ", ".join(f"{pin.name} {pin.revision[:_SHORT_REVISION]}" for pin in self.plugins)
+        fields["plugins"] = ", ".join(f"{pin.name} {pin.short_revision}" for pin in self.plugins)
         return fields | preparation | learning
 
     @property

@@ -13,7 +13,6 @@ from lesionlab.core.learning.metrics import REPLICATES
 from lesionlab.core.registry import Pin
 from lesionlab.core.study.spec import Recipe
 from lesionlab.service import results
-from lesionlab.service.labels import short_revision
 from lesionlab.service.subjects import Subject
 
 _BALANCES = {"weights": "class weights", "smote": "SMOTE", "none": "no correction"}
@@ -58,7 +57,7 @@ def pins_of(recipes: Iterable[Recipe]) -> list[Pin]:
 
 def pin_in_words(pin: Pin) -> str:
     """Write "the descriptor 'tones' (revision 1a2b3c)"."""
-    return f"the {pin.kind} '{pin.name}' (revision {short_revision(pin)})"
+    return f"the {pin.kind} '{pin.name}' (revision {pin.short_revision})"
 
 
 def imported_in_words(cells: pd.DataFrame) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
 from lesionlab.core.datasets.vocabulary import malignancy_of, positive_class, spelled_as, tidy
+from lesionlab.core.learning.settings import LARGEST_SEED
 from lesionlab.service import datasets
 from lesionlab.ui import gate, jobs, notices, shell
 from lesionlab.ui.server import lab
@@ -14,7 +15,6 @@ from lesionlab.ui.text import plain, typed_path
 
 _AS_THEY_ARE = "As they are"
 _BY_MALIGNANCY = "Malignant against benign"
-_LARGEST_SEED = 2**31 - 1
 _VERSION_DIGITS = 8
 _SOURCE_LABELS = {
     "path": "Folder or archive",
@@ -47,7 +47,7 @@ def new_view(dataset: Dataset) -> None:
         about = "A balanced random sample. 0 keeps all."
         per_class = st.number_input("Images per class", min_value=0, step=50, help=about)
         about = "The same seed draws the same sample."
-        seed = st.number_input("Seed", min_value=0, max_value=_LARGEST_SEED, help=about)
+        seed = st.number_input("Seed", min_value=0, max_value=LARGEST_SEED, help=about)
         name = st.text_input("Name of the view", datasets.suggested_name(lab(), f"{record.name} view"))
         create = st.button("Create view", type="primary", key=_key("create", record))
     if create:

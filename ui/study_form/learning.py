@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from lesionlab.core.learning.settings import LARGEST_SEED
 from lesionlab.ui.study_form.settings import Option
 from lesionlab.ui.study_form.widgets import number, setting, ticks
 
@@ -14,7 +15,6 @@ _SELECTIONS = {
         "Recursive feature elimination drops a linear SVM's weakest feature again and again, inside the training part.",
     ),
 }
-_LARGEST_SEED = 2**31 - 1
 
 
 def draw() -> dict[str, Any]:
@@ -43,5 +43,5 @@ def draw_splitting() -> dict[str, Any]:
             "folds": number("folds", "Folds", 2, 100, "For k-fold."),
             "test_fraction": number("test_fraction", "Test fraction", 0.01, 0.99, "For hold-out."),
             "repeats": number("repeats", "Repeats", 1, 1000, about_repeats),
-            "seed": number("seed", "Seed", 0, _LARGEST_SEED, "The same seed gives the same folds and fits."),
+            "seed": number("seed", "Seed", 0, LARGEST_SEED, "The same seed gives the same folds and fits."),
         }
