@@ -127,5 +127,6 @@ def save(lab: Lab, record: Record, reading: Reading) -> Dataset:
         scanned=scanned.version,
         fingerprint=reading.state.fingerprint,
         latest_change=reading.state.latest_change,
+        searched=True,
     )
     return versions.save(lab, record, moved)

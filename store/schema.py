@@ -55,6 +55,11 @@ RESULTS = [
     "ALTER TABLE cells ADD software TEXT DEFAULT ''",
     # A mask that a user has replaced lies in the workspace under the name `mask`. A dataset's own has an extension.
     "UPDATE images SET mask_corrected = true WHERE starts_with(mask, '<workspace>') AND parse_filename(mask) = 'mask'",
+    """
+    ALTER TABLE images ADD tie TEXT DEFAULT '';
+    ALTER TABLE images ADD lookalike BIGINT;
+    UPDATE images SET lookalike = "copy"
+    """,
 ]
 
 # The features file starts empty, and gains a table for each block, named after the block's digest.

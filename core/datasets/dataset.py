@@ -32,7 +32,9 @@ COLUMNS = (
     "mask_bytes",
     "mask_modified",
     "mask_corrected",  # a user has replaced the mask, so it is used whatever a study says of masks
-    "copy",  # a number that duplicates share
+    "tie",  # a text that images share if a list of pairs or their file names put them together; mostly empty
+    "copy",  # a number that the copies of one picture share
+    "lookalike",  # a number that copies share with the other photographs of their lesion that the search found
     "group",  # a number for the images that stay on one side of every split
 )
 _LARGEST_WORKING_SIZE = 512
@@ -54,6 +56,7 @@ class Source(msgspec.Struct, frozen=True):
     labels: str | None = None
     masks: str | None = None
     columns: Columns = Columns()
+    image_type: str | None = None  # the only kind of image to keep, such as dermoscopic; None keeps all
 
     def moved_to(self, path: str) -> "Source":
         """The same source in another place. A table or masks inside its folder have moved with it."""
@@ -63,7 +66,7 @@ class Source(msgspec.Struct, frozen=True):
                 return str(path / Path(inner).relative_to(self.path))
             return inner
 
-        return Source(path, moved(self.labels), moved(self.masks), self.columns)
+        return replace(self, path=path, labels=moved(self.labels), masks=moved(self.masks))
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -80,6 +83,8 @@ class Edit(msgspec.Struct, frozen=True):
     mask: str | None = None
     excluded: bool = False
     digest: str = ""  # the file's content when it was last seen, by which a renamed file is found again
+    apart: str = ""  # what the picture search found links it only to files with the same text here
+    joined: str = ""  # files with the same text here share a group
 
 
 class View(msgspec.Struct, frozen=True):
@@ -110,6 +115,7 @@ class Record(msgspec.Struct, frozen=True):
     fingerprint: str = ""  # of the source at the last scan
     latest_change: int = 0  # the time of the source's latest change before that scan
     stale: bool = False  # a view that cannot follow its parent
+    searched: bool = False  # for changed copies and second photographs; earlier releases did not look for them
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,7 +251,8 @@ def build(record: Record, images: pd.DataFrame) -> Dataset:
     images = images.sort_values(["digest", "label", "split", "name"], ignore_index=True)
     images = images[[*COLUMNS, *_metadata_columns(images)]]
     copies, _ = pd.factorize(images["copy"])
+    lookalikes, _ = pd.factorize(images["lookalike"])
     groups, _ = pd.factorize(images["group"])
-    images = images.assign(copy=copies, group=groups)
+    images = images.assign(copy=copies, lookalike=lookalikes, group=groups)
     columns = [(name, images[name].to_numpy()) for name in images if name != "signature"]
     return Dataset(record, images, version=digest(columns))

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from lesionlab.core.datasets import groups
 from lesionlab.core.jit import kernel
 
 SIDE = 128  # the least size to decode at
@@ -145,7 +146,4 @@ def find_copies(images: pd.DataFrame) -> np.ndarray:
 def grouped(images: pd.DataFrame) -> pd.DataFrame:
     """Add `copy`, and `group`, which joins images that share a lesion, a patient or a picture."""
     copies = find_copies(images)
-    parent = np.arange(len(images))
-    for keys in (copies, _keys(images["lesion"]), _keys(images["patient"])):
-        _join(parent, keys, None)
-    return images.assign(copy=copies, group=_roots(parent))
+    return groups.grouped(images.assign(copy=copies, lookalike=copies))

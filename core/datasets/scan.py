@@ -12,6 +12,7 @@ from lesionlab.core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
 from lesionlab.core.datasets.dataset import META, Columns, Skipped, Source
 from lesionlab.core.datasets.files import Listing, folder_meanings, list_files, match_masks
 from lesionlab.core.datasets.labels import Labels, one_row_each, read_label_tables, settle_labels, stack
+from lesionlab.core.datasets.questions import Question
 from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
 from lesionlab.core.errors import UserError
 
@@ -28,6 +29,8 @@ class Found:
     id_choices: list[str]
     chosen: Columns
     problem: str = ""
+    question: Question | None = None  # the choice behind `problem`, with its candidates
+    image_types: dict[str, int] = field(default_factory=dict)  # images of each kind, where a source has several
     credit: str = ""
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -149,6 +152,7 @@ def _complete(found: Found, listing: Listing, evidence: _Evidence, roles: _Roles
         lesion=evidence.ids(roles.lesion),
         patient=evidence.ids(roles.patient),
         split=_splits(evidence.offered[roles.split], found.notes) if roles.split else "",
+        tie="",
         mask=masks,
         namesake=[file.key if image in labels.ambiguous else "" for image, file in enumerate(listing.images)],
     )
@@ -162,8 +166,11 @@ def _complete(found: Found, listing: Listing, evidence: _Evidence, roles: _Roles
         found.notes.append(f"{unused:,} masks have no image, or repeat another mask.")
 
 
-def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None) -> Found:
-    """Find the images under `root`, with their labels, groups, splits and masks."""
+def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None, drawn_masks: Path | None = None) -> Found:
+    """Find the images under `root`, with their labels, groups, splits and masks.
+
+    Outlines in an annotation tool's export are drawn as mask files in the folder `drawn_masks`, if one is given.
+    """
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:
         raise UserError(f"There are no images in {source.path}.")

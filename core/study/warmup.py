@@ -30,7 +30,9 @@ def _fit(classifier: str, selects: bool = False) -> None:
 def _score() -> None:
     """Touch the kernels that the store's own process runs: grouping, folds and the bootstrap."""
     signature = duplicates.signature(np.zeros((32, 32, 3), np.uint8))
-    duplicates.grouped(pd.DataFrame({"digest": ["a"], "signature": [signature], "lesion": "", "patient": ""}))
+    duplicates.grouped(
+        pd.DataFrame({"digest": ["a"], "signature": [signature], "lesion": "", "patient": "", "tie": ""})
+    )
     rows = np.arange(4)
     y = rows % 2
     kfold(y, rows, 2, 0)
