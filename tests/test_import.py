@@ -13,6 +13,7 @@ from support import import_folder, picture, put, put_mask
 
 from lesionlab.core.datasets import unpack
 from lesionlab.core.datasets.dataset import Source
+from lesionlab.core.datasets.scan import scan
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import decode, read
 from lesionlab.core.runtime.jobs import Job
@@ -447,3 +448,8 @@ def test_a_real_sample_of_isic_2019(lab, shared_data):
 def test_a_real_archive_download(lab, shared_data):
     found = import_folder(lab, shared_data / "uda1", label="benign_malignant")
     assert found.counts == {"benign": 398, "malignant": 159}
+
+
+def test_images_that_nothing_gives_a_class_are_unlabelled(tmp_path):
+    found = scan(put(tmp_path, "a.jpg", "b.jpg"), Source(str(tmp_path)))
+    assert list(found.images["label"]) == ["", ""]

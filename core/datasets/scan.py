@@ -12,7 +12,7 @@ from lesionlab.core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
 from lesionlab.core.datasets.dataset import META, Columns, Skipped, Source
 from lesionlab.core.datasets.files import Listing, folder_meanings, list_files, match_masks
 from lesionlab.core.datasets.labels import Labels, one_row_each, read_label_tables, settle_labels, stack
-from lesionlab.core.datasets.questions import Question
+from lesionlab.core.datasets.questions import NO_LABELS, Question, label_candidate
 from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
 from lesionlab.core.errors import UserError
 
@@ -91,6 +91,8 @@ class _Evidence:
 
     def labels(self, label: str) -> Labels:
         """Read each image's label from that column."""
+        if not label:
+            return Labels(pd.Series("", index=self.offered.index, dtype=str), problems={}, ambiguous=set())
         column = self.stacked[label] if label in self.stacked else self.offered[label]
         if label == FOLDER:
             labels = settle_labels(column, self.folder_classes, ambiguous=set())
@@ -135,12 +137,14 @@ def _credit(listing: Listing, metadata: pd.DataFrame) -> str:
     return "; ".join(line for line in dict.fromkeys(lines) if line)
 
 
-def _why_no_label(candidates: list[str], metadata: pd.DataFrame) -> str:
+def _label_question(candidates: list[str], evidence: _Evidence, listing: Listing) -> Question:
     if candidates:
-        return f"Several columns could be the label: {', '.join(candidates)}. Choose one (--label-column)."
-    if len(metadata.columns):
-        return f"No column is clearly the label. Choose one of {', '.join(metadata)} (--label-column)."
-    return "Nothing gives the images a class. Put them in one folder per class, or add a table of ids and labels."
+        text = f"Several columns could be the label: {', '.join(candidates)}."
+    else:
+        candidates = list(evidence.metadata)
+        text = f"No column is clearly the label. The columns are: {', '.join(candidates)}."
+    shown = [label_candidate(name, evidence.offered[name], listing.images) for name in candidates]
+    return Question("label", text, [*shown, NO_LABELS])
 
 
 def _complete(found: Found, listing: Listing, evidence: _Evidence, roles: _Roles) -> None:
@@ -191,8 +195,10 @@ def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None, draw
         skipped=listing.skipped + evidence.skipped,
         notes=evidence.notes,
     )
-    if label:
+    nothing_gives_a_class = not candidates and evidence.metadata.columns.empty
+    if len(candidates) == 1 or nothing_gives_a_class:
         _complete(found, listing, evidence, roles)
     else:
-        found.problem = _why_no_label(candidates, evidence.metadata)
+        found.question = _label_question(candidates, evidence, listing)
+        found.problem = found.question.message
     return found
