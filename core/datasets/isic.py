@@ -19,6 +19,7 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponen
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
+from lesionlab.core.runtime.jobs import Job
 
 API = "https://api.isic-archive.com/api/v2/"
 Json = dict[str, Any]
@@ -93,8 +94,14 @@ def collections() -> dict[int, str]:
         return {entry["id"]: entry["name"] for entry in _results(client, "collections/")}
 
 
-def select(query: str, collection: int | None, count: int) -> Selection:
+def select(
+    query: str, collection: int | None, count: int, image_type: str | None = None, job: Job | None = None
+) -> Selection:
     """List the first `count` images that match, with their size and licences."""
+    if image_type:
+        query = " AND ".join(filter(None, [query and f"({query})", f'image_type:"{image_type}"']))
+    if job:
+        job.text = "Searching the ISIC Archive"
     search = httpx.QueryParams(query=query, collections=collection or "")
     with _client() as client:
         found = islice(_results(client, f"images/search/?{search}"), min(count, MAX_FILES))

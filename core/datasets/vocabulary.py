@@ -119,6 +119,17 @@ def diagnosis_of(label: str) -> str | None:
     return _DIAGNOSIS_OF.get(words(label))
 
 
+def full_name(label: str) -> str:
+    """Return what a code stands for, such as `melanoma` for `MEL`. Any other label is its own full name."""
+    return diagnosis_of(label) or label
+
+
+def with_full_name(label: str) -> str:
+    """Write a code with its full name beside it, as `MEL (melanoma)`. Any other label stays as it is."""
+    name = full_name(label)
+    return label if words(name) == words(label) else f"{label} ({name})"
+
+
 def malignancy_of(label: str) -> str | None:
     """Return `malignant` or `benign` for a known diagnosis."""
     diagnosis = diagnosis_of(label)
