@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lesionlab.core.datasets.dataset import Skipped
+from lesionlab.core.datasets.file_kinds import Kind, is_junk, is_usable, kind_of
 from lesionlab.core.datasets.folders import Folders, classes_of, split_in
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_FILES
 
-TABLE_EXTENSIONS = ("csv", "tsv", "txt", "xlsx")
-_JUNK = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "__pycache__"}
-_CREDITS = re.compile(r"licen[sc]e|attribution|^cc-", re.IGNORECASE)
-_DOCUMENTS = re.compile(r"readme|\.(md|json|pdf|py|ipynb|html|ya?ml)$", re.IGNORECASE)
 _ANNOTATIONS = re.compile(r"_superpixels$|_attribute_|_roi(/|$)")  # of ISIC and PH2: neither photos nor lesion masks
 _MASK_SUFFIX = re.compile(r"[ _.-](segmentation|mask|seg|lesion|gt)$")
 _MASK_WORDS = {"mask", "masks", "segmentation", "segmentations"}
+_NAMED_IN_A_NOTE = 5
+_WHY_SKIPPED = {
+    Kind.ARCHIVE: "it is an archive inside the source; unpack it there, or import it by itself",
+    Kind.OTHER: "it is not a supported type of image or table",
+}
 
 
 class File(NamedTuple):
@@ -50,7 +52,9 @@ class Listing:
     masks: list[File] = field(default_factory=list)
     tables: list[File] = field(default_factory=list)
     credits: list[File] = field(default_factory=list)
+    settings: list[File] = field(default_factory=list)  # such as a YOLO export's data.yaml
     skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # count the files that hold nothing to import
 
 
 class FolderMeanings(NamedTuple):
@@ -58,6 +62,13 @@ class FolderMeanings(NamedTuple):
 
     classes: list[str]
     splits: list[str]
+
+
+class Walked(NamedTuple):
+    """The files under a folder, and the folders inside it that could not be opened."""
+
+    files: list[File]
+    closed: list[Skipped]
 
 
 class _Unvisited(NamedTuple):
@@ -80,11 +91,6 @@ def mask_key(mask: File) -> str:
     return key_of(_MASK_SUFFIX.sub("", mask.key))
 
 
-def is_junk(name: str) -> bool:
-    """Tell whether a file or folder is hidden, or is one that a system or an office program leaves behind."""
-    return name.startswith((".", "~$")) or name.casefold() in _JUNK
-
-
 def confine(path: str | Path, allowed: Sequence[Path] | None) -> None:
     """Refuse a path that, with its links followed, lies outside the allowed folders. None allows all."""
     if allowed is None:
@@ -94,49 +100,90 @@ def confine(path: str | Path, allowed: Sequence[Path] | None) -> None:
         raise UserError(f"{path} is outside the folders that this server's host has allowed.")
 
 
-def walk(root: Path, allowed: Sequence[Path] | None = None) -> list[File]:
+def _shown(name: str) -> str:
+    return name if is_usable(name) else ascii(name)
+
+
+def walk(root: Path, allowed: Sequence[Path] | None = None) -> Walked:
     """List every file under `root` that is not junk, the shallowest first. Links are followed where allowed."""
     found: list[File] = []
+    closed = []
     unvisited = [_Unvisited(str(root), (), frozenset())]
     while unvisited:
         path, folders, ancestors = unvisited.pop()
         real_path = Path(path).resolve()
         if real_path in ancestors:  # a link back up the tree
             continue
-        with os.scandir(path) as entries:
+        try:
+            entries = os.scandir(path)
+        except OSError as error:
+            if not folders:
+                raise UserError(f"The folder {root} cannot be opened ({error.strerror}).") from None
+            closed.append(Skipped(_shown("/".join(folders)), f"the folder cannot be opened ({error.strerror})"))
+            continue
+        with entries:
             for entry in entries:
                 if is_junk(entry.name):
                     continue
                 if entry.is_symlink():
                     confine(entry.path, allowed)
-                if entry.is_dir():
+                if _is_folder(entry):
                     unvisited.append(_Unvisited(entry.path, (*folders, entry.name), ancestors | {real_path}))
                 elif len(found) < MAX_FILES:
                     found.append(File(entry.path, folders, entry.name))
                 else:
                     raise UserError(f"{root} holds more than the limit of {MAX_FILES:,} files. Import a part of it.")
-    return sorted(found, key=lambda file: (len(file.folders), file.folders, file.filename))
+    found.sort(key=lambda file: (len(file.folders), file.folders, file.filename))
+    return Walked(found, closed)
 
 
-def _sorted_by_kind(files: list[File]) -> Listing:
-    """Sort files by their names alone. The masks are still among the images."""
-    listing = Listing()
-    for file in files:
-        extension = file.filename.rpartition(".")[2].casefold()
-        if not file.path.isprintable():
-            listing.skipped.append(Skipped(ascii(file.name), "its name holds unprintable characters; rename it"))
-        elif extension in EXTENSIONS:
-            if not _ANNOTATIONS.search(key_of(file.name)):
-                listing.images.append(file)
-        elif _CREDITS.search(file.filename):
-            listing.credits.append(file)
-        elif _DOCUMENTS.search(file.filename):
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself, or into a closed folder; it is listed as a file that cannot be used
+        return False
+
+
+def _left_out(files: list[File], what: str) -> list[str]:
+    """Write the note, if any is needed, that counts some files and names the first few."""
+    if not files:
+        return []
+    names = ", ".join(file.name for file in files[:_NAMED_IN_A_NOTE])
+    if len(files) > _NAMED_IN_A_NOTE:
+        names += f" and {len(files) - _NAMED_IN_A_NOTE:,} more"
+    return [f"Left out as {what}: {names}."]
+
+
+def _sorted_by_kind(walked: Walked) -> Listing:
+    """Give every file its place in a listing. The masks are still among the images."""
+    skipped = list(walked.closed)
+    by_kind = defaultdict(list)
+    for file in walked.files:
+        if not is_usable(file.path):
+            skipped.append(Skipped(_shown(file.name), "its name holds unprintable characters; rename it"))
             continue
-        elif extension in TABLE_EXTENSIONS:
-            listing.tables.append(file)
+        try:
+            by_kind[kind_of(file.path, file.filename)].append(file)
+        except OSError as error:
+            skipped.append(Skipped(file.name, f"the file cannot be read ({error.strerror})"))
+    for kind, reason in _WHY_SKIPPED.items():
+        skipped += [Skipped(file.name, reason) for file in by_kind[kind]]
+
+    pictures = []
+    regions = []
+    for file in by_kind[Kind.PICTURE]:
+        if _ANNOTATIONS.search(key_of(file.name)):
+            regions.append(file)
         else:
-            listing.skipped.append(Skipped(file.name, "it is not a supported type of image or table"))
-    return listing
+            pictures.append(file)
+    return Listing(
+        images=pictures,
+        tables=by_kind[Kind.TABLE],
+        credits=by_kind[Kind.CREDIT],
+        settings=by_kind[Kind.SETTINGS],
+        skipped=skipped,
+        notes=_left_out(by_kind[Kind.DOCUMENT], "documents") + _left_out(regions, "maps of regions inside a lesion"),
+    )
 
 
 def _is_mask_folder(folders: Folders) -> bool:
@@ -176,7 +223,7 @@ def list_files(root: Path, masks: Path | None = None, allowed: Sequence[Path] | 
     listing = _sorted_by_kind(walk(root, allowed))
     listing.images, listing.masks = _images_and_masks(listing.images, masks)
     if masks:
-        listing.masks = [file for file in walk(masks, allowed) if file.filename.casefold().endswith(EXTENSIONS)]
+        listing.masks = _sorted_by_kind(walk(masks, allowed)).images
     return listing
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from lesionlab.core.datasets.files import is_junk
+from lesionlab.core.datasets.file_kinds import is_junk
 from lesionlab.core.errors import UserError
 
 Progress = Callable[[int, int], None]  # takes how many are done, and of how many
