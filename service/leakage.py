@@ -56,9 +56,9 @@ class Audit:
     ) -> None:
         results.refuse_unavailable(recipe)
         self.lab = lab
-        self.dataset = dataset
         self.recipe = recipe
         self.plan = make_plan(dataset, Splitting(split="holdout"), recipe.learning.seed)
+        self.dataset = self.plan.dataset
         self.cell = cell_key(recipe, self.plan)  # the honest protocol is this cell
         self.keys = {
             variant: digest("leakage", self.cell, variant.protocol, variant.shuffled)

@@ -48,8 +48,8 @@ def add_predictions(
     )
     study_id = studies.study_id(dataset.record.name, cell.key)
     with lab.database.write():
-        lab.datasets.save_version(dataset)
+        studies.keep_rows(lab, dataset, [plan])
         lab.cells.save(cell)
-        lab.studies.begin(study_id, request, who, [Link(cell.key, dataset.version, external=False)])
+        lab.studies.begin(study_id, request, who, [Link(cell.key, plan.dataset.version, external=False)])
         lab.studies.end(study_id, "done")
     return study_id

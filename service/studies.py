@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External
+from lesionlab.core.datasets.labelled import to_learn_from
 from lesionlab.core.errors import Cancelled, UserError, explain
 from lesionlab.core.keys import digest
 from lesionlab.core.runtime.jobs import Job
@@ -38,11 +39,16 @@ def _parts(lab: Lab, dataset: Dataset, study: Study, external: External | None) 
     made = [plans.internal(dataset, study)]
     if external:
         other = datasets.fresh(lab, Job(), external.dataset)
-        external_plan = plans.external(lab, dataset, other, external, study)
-        lab.datasets.save_version(external_plan.dataset)
-        made.append(external_plan)
+        made.append(plans.external(lab, dataset, other, external, study))
     recipes = study.recipes()
     return [Part(plan, keyed(recipes, plan)) for plan in made]
+
+
+def keep_rows(lab: Lab, dataset: Dataset, made: Sequence[Plan]) -> None:
+    """Store the dataset that a study is asked for, and the rows of its plans, which its predictions refer to."""
+    lab.datasets.save_version(dataset)
+    for plan in made:
+        lab.datasets.save_version(plan.dataset)
 
 
 def _links(parts: list[Part]) -> list[Link]:
@@ -113,6 +119,7 @@ def start(
                 dataset.record.name, dataset.version, dataset.positive, study, external, variant, outlines
             )
             if not lab.running(key):
+                keep_rows(lab, dataset, [part.plan for part in parts])
                 lab.studies.begin(key, request, who, _links(parts))
         return lab.start(key, f"{study.name} on {dataset.title}", who, partial(_run, lab, parts))
 
@@ -150,8 +157,9 @@ def resume_interrupted(lab: Lab) -> None:
 
 
 def training_part(dataset: Dataset) -> Dataset:
-    """The rows that may be learned from: all, or those that the dataset's own split trains on."""
-    return dataset.subset(np.flatnonzero(~dataset.test_rows & ~leaking_rows(dataset)))
+    """The rows that may be learned from: all labelled ones, or those that the dataset's own split trains on."""
+    labelled = to_learn_from(dataset)
+    return labelled.subset(np.flatnonzero(~labelled.test_rows & ~leaking_rows(labelled)))
 
 
 def _balanced_accuracy(lab: Lab, key: str) -> float:
@@ -171,9 +179,10 @@ def find_best(lab: Lab, job: Job, dataset: Dataset, start_from: Study, trials: i
     """Search by CV inside a training part, then score the winner on the rest. Return that study's id."""
     study = start_from.resolved(dataset.working_size)
     seed = study.learning.seed
-    splitting = Splitting(split="given" if dataset.test_rows.any() else "holdout")
-    [split] = make_plan(dataset, splitting, seed).splits
-    inner_plan = make_plan(dataset.subset(split.train), Splitting(split="kfold", folds=_SEARCH_FOLDS), seed)
+    splitting = Splitting(split="given" if dataset.labelled.test_rows.any() else "holdout")
+    outer_plan = make_plan(dataset, splitting, seed)
+    [split] = outer_plan.splits
+    inner_plan = make_plan(outer_plan.dataset.subset(split.train), Splitting(split="kfold", folds=_SEARCH_FOLDS), seed)
 
     tried = search(study, trials, partial(cross_validate, lab, job, inner_plan))
     winner = study_of(best_of(tried), splitting, f"Best of {len(tried)} trials")

@@ -89,7 +89,8 @@ def _choose(lab: Lab, job: Job, training: Dataset, recipes: Sequence[Recipe]) ->
 def _tested(lab: Lab, job: Job, model: Model, dataset: Dataset) -> Arrays:
     """Predict the dataset's test side as `predict` would: with automatic masks, and scaled as the model scales."""
     classes = model.manifest.classes
-    images = validation.without_masks(dataset.images[dataset.test_rows & dataset.images["label"].isin(classes)])
+    labelled = dataset.labelled
+    images = validation.without_masks(labelled.images[labelled.test_rows & labelled.images["label"].isin(classes)])
     if images.empty:
         return {}
     predicted = np.empty(len(images), int)
@@ -98,7 +99,7 @@ def _tested(lab: Lab, job: Job, model: Model, dataset: Dataset) -> Arrays:
     for preparation in set(preparations):
         rows = np.array([each == preparation for each in preparations])
         blocks = blocks_of(replace(model.manifest.recipe, preparation=preparation))
-        values = lab.runner.blocks(job, dataset.with_images(images[rows]), blocks)
+        values = lab.runner.blocks(job, labelled.with_images(images[rows]), blocks)
         predicted[rows], probabilities[rows] = model.outputs(values)
     return {
         "test.labels": np.array([classes.index(label) for label in images["label"]]),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 MEGABYTE = 2**20
 GIGABYTE = 2**30
+NO_LABEL = "No label"
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_{}\[\]<>()#+\-!|~$&=:.@]")
 _START_OF_CODE_OR_LINK = re.compile(r"(\\[:@]|www)(?=\S)")
@@ -17,6 +18,11 @@ def plain(text: object) -> str:
     """
     escaped = _MARKDOWN_SIGN.sub(r"\\\g<0>", str(text))
     return _START_OF_CODE_OR_LINK.sub("\\g<0>\N{WORD JOINER}", escaped)
+
+
+def label_title(label: str) -> str:
+    """Word an image's label, which may be empty."""
+    return label or NO_LABEL
 
 
 def typed_path(text: str) -> str | None:

@@ -23,7 +23,7 @@ COLUMNS = (
     "height",
     "width",
     "signature",  # by which near duplicates are found
-    "label",
+    "label",  # empty if the image has none
     "lesion",
     "patient",
     "split",  # train, val or test where the dataset has a split of its own
@@ -134,9 +134,30 @@ class Dataset:
         return self.record.name
 
     @cached_property
+    def has_label(self) -> np.ndarray:
+        """Mark the images that belong to a class."""
+        return (self.images["label"] != "").to_numpy()
+
+    @property
+    def unlabelled(self) -> int:
+        """The number of images without a label."""
+        return int(np.count_nonzero(~self.has_label))
+
+    @property
+    def labelled(self) -> "Dataset":
+        """The images that have a label, perhaps none. Their groups hold, also where an unlabelled image is the link."""
+        if not self.unlabelled:
+            return self
+        return self._without_unlabelled
+
+    @cached_property
+    def _without_unlabelled(self) -> "Dataset":
+        return build(self.record, self.images[self.has_label])
+
+    @cached_property
     def counts(self) -> dict[str, int]:
         """The number of images of each class, in the order of `classes`."""
-        counts = self.images["label"].value_counts().to_dict()
+        counts = self.images["label"][self.has_label].value_counts().to_dict()
         return dict(sorted(counts.items()))
 
     @property
@@ -146,12 +167,17 @@ class Dataset:
 
     @cached_property
     def y(self) -> np.ndarray:
-        """Each image's class, as its position in `classes`."""
+        """Each image's class, as its position in `classes`, or -1 if it has no label."""
         return pd.Index(self.classes).get_indexer(self.images["label"])
 
     @property
     def positive(self) -> str:
-        """The class that sensitivity, precision and AUC refer to: the user's choice, or else a guess."""
+        """The class that sensitivity, precision and AUC refer to: the user's choice, or else a guess.
+
+        It is empty while no image has a label.
+        """
+        if not self.counts:
+            return ""
         chosen = self.record.positive
         if chosen is not None and chosen in self.counts:
             return chosen
@@ -177,9 +203,10 @@ class Dataset:
 
     @cached_property
     def content(self) -> str:
-        """A digest of what results depend on. Unlike `version`, it ignores where the files lie."""
-        columns = self.images[["digest", "label", "split", "group", "mask_digest", "mask_corrected"]]
-        return digest(columns.to_numpy(), self.patients.to_numpy(object))
+        """A digest of what results depend on. Unlike `version`, it ignores paths and unlabelled images."""
+        labelled = self.labelled
+        columns = labelled.images[["digest", "label", "split", "group", "mask_digest", "mask_corrected"]]
+        return digest(columns.to_numpy(), labelled.patients.to_numpy(object))
 
     @cached_property
     def test_rows(self) -> np.ndarray:
@@ -228,10 +255,11 @@ class Dataset:
         return {
             "images": len(self.images),
             "classes": self.counts,
+            "unlabelled": self.unlabelled,
             "groups": self.images["group"].nunique(),
             "masks": int((self.images["mask"] != "").sum()),
             "splits": {split: count for split, count in split_counts.items() if split},
-            "positive": self.positive,
+            "positive": self.positive or None,
             "missing": patients.missing(self.patients),
             "skipped": self.record.skipped,
             "notes": self.notes,

@@ -4,6 +4,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Record, View, build
+from lesionlab.core.datasets.labelled import left_out, to_learn_from
 from lesionlab.core.errors import UserError
 
 
@@ -23,11 +24,12 @@ def _sample(images: pd.DataFrame, view: View) -> tuple[pd.DataFrame, list[str]]:
 
 
 def viewed(record: Record, parent: Dataset) -> Dataset:
-    """Derive the view that a record describes from its parent."""
+    """Derive the view that a record describes from the labelled images of its parent."""
     view = record.view
     assert view is not None
-    new_labels = parent.images["label"].map(view.classes)
-    images = parent.images.assign(label=new_labels).dropna(subset="label")
+    labelled = to_learn_from(parent).images
+    new_labels = labelled["label"].map(view.classes)
+    images = labelled.assign(label=new_labels).dropna(subset="label")
     if images["label"].nunique() < 2:
         raise UserError("A view needs at least two classes.")
     if view.per_class:
@@ -35,4 +37,4 @@ def viewed(record: Record, parent: Dataset) -> Dataset:
         view = replace(view, drawn=drawn)
     origin = parent.record
     record = replace(record, view=view, synthetic=origin.synthetic, credit=origin.credit, skipped=origin.skipped)
-    return build(record, images)
+    return build(replace(record, notes=left_out(parent)), images)
