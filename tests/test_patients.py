@@ -97,3 +97,27 @@ def test_every_step_copes_with_missing_values(lab, lesions, tmp_path):
     assert model.pipeline.scaler.usual_[0] == pytest.approx(pd.to_numeric(dataset.patients["age"]).mean())
     audited = leakage.Audit(lab, dataset, model.manifest.recipe, controls=False).run(Job())
     assert min(row["accuracy"] for row in audited) >= 0.8
+
+
+@pytest.mark.parametrize(
+    "table, sites",
+    [
+        ({"site": ["head_neck_face", "trunk", "foot", ""]}, ["head/neck", "torso", "hands/feet", ""]),
+        ({"region": ["FOREARM", "LIP", "THIGH"]}, ["upper extremity", "head/neck", "lower extremity"]),
+        ({"location": ["buttocks", "lower limbs", "genital areas"]}, ["torso", "lower extremity", "oral/genital"]),
+    ],
+    ids=["MILK10k", "PAD-UFES", "Derm7pt"],
+)
+def test_an_import_reads_the_sites_of_public_sets(table, sites):
+    imported = patients.with_body_site(pd.DataFrame(table))
+    assert patients.canonical(imported)["site"].tolist() == sites
+
+
+def test_regions_of_a_country_are_no_body_sites():
+    table = pd.DataFrame({"region": ["Palma", "Madrid", "Valencia"]})
+    assert list(patients.with_body_site(table)) == ["region"]
+
+
+def test_the_sites_of_a_stored_dataset_stay_as_they_were():
+    stored = pd.DataFrame({"region": ["FACE", "FACE"], "location": ["buttocks", "back"]})
+    assert patients.facts(stored)["site"].tolist() == ["", "torso"]

@@ -22,6 +22,16 @@ SITES = {
     "hands/feet": r"palm|sole|hand|foot|feet|\bacral",
     "oral/genital": r"\boral|genital",
 }
+# What only `with_body_site` reads. Stored datasets are read without it, so that their results stay theirs.
+_REGION_COLUMNS = ("region", "body region", "anatomical region", "anatomic region", "body part")
+_FURTHER_SITES = {
+    "head/neck": r"\b(temple|chin|eyelid)s?\b",
+    "torso": r"buttock|glute|breast|flank",
+    "upper extremity": r"elbow|wrist",
+    "lower extremity": r"knee|calf|ankle",
+    "hands/feet": r"finger|\btoe|heel|plantar",
+}
+_BODY_SITE = "body site"
 _AGE_UNIT = re.compile(r"\+? ?(y|yrs?|years?( old)?)?$", re.IGNORECASE)
 _OLDEST = 120
 
@@ -76,6 +86,27 @@ def facts(metadata: pd.DataFrame) -> pd.DataFrame:
             else:
                 known[fact] = values
     return known
+
+
+def _any_site(text: str) -> str:
+    further = [site for site, pattern in _FURTHER_SITES.items() if re.search(pattern, words(text))]
+    return _site(text) or next(iter(further), "")
+
+
+def with_body_site(metadata: pd.DataFrame) -> pd.DataFrame:
+    """At an import, add a column for the sites that `facts` would miss: PAD-UFES' `region`, Derm7pt's buttocks."""
+    names = [name for name in metadata if words(name) in (*PATIENT_COLUMNS["site"], *_REGION_COLUMNS)]
+    known = all_three(facts(metadata[names]))["site"]
+    sites = known
+    for name in names:
+        column = metadata[name]
+        read = {text: _any_site(text) for text in column.unique() if words(text) not in NO_VALUE}
+        is_of_the_body = list(read.values()).count("") < len(read) / 2  # unlike regions of a country
+        if is_of_the_body:
+            sites = sites.mask(sites == "", column.map(read).fillna(""))
+    if (sites == known).all() or _BODY_SITE in metadata:
+        return metadata
+    return metadata.assign(**{_BODY_SITE: sites})
 
 
 def of_one(patient: Mapping[str, str]) -> pd.DataFrame:
