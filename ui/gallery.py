@@ -30,7 +30,7 @@ _POOL = ThreadPoolExecutor(max_workers=min(CORES, 4))
 def _thumbnail(files: Files, preparation: Preparation | None) -> bytes:
     """Return a small JPEG. With a preparation, outline its mask in cyan and the dataset's own in yellow."""
     data = verified(files.path, files.digest)
-    reduced, _ = decode_reduced(data, _SHORTER_SIDE)
+    reduced = decode_reduced(data, _SHORTER_SIDE, imported_as=files.digest).rgb
     small = fit(reduced, _LONGER_SIDE)
     if preparation:
         if files.mask:

@@ -9,7 +9,8 @@ import pandas as pd
 from lesionlab.core.datasets import duplicates
 from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.errors import UserError
-from lesionlab.core.imaging.decode import BadImage, decode_mask, decode_reduced, read
+from lesionlab.core.imaging import digests
+from lesionlab.core.imaging.decode import BadImage, check_mask, decode_reduced, read
 from lesionlab.core.keys import digest_bytes
 
 Mapper = Callable[[Callable, Sequence], Iterable]  # like `map`, in batches, on workers, with progress
@@ -102,13 +103,14 @@ def _probe_image(path: str) -> ImageColumns:
     data, file = _read_and_identify(path)
     reduced = decode_reduced(data, duplicates.SIDE)
     height, width = reduced.full_shape
-    return ImageColumns(file.digest, duplicates.signature(reduced.rgb), file.size, file.modified, height, width)
+    digest = digests.marked(file.digest) if reduced.converted else file.digest
+    return ImageColumns(digest, duplicates.signature(reduced.rgb), file.size, file.modified, height, width)
 
 
 def probe_mask(path: str) -> MaskColumns:
     """Check a mask file. One that cannot be decoded raises `BadImage`."""
     data, file = _read_and_identify(path)
-    decode_mask(data)
+    check_mask(data)
     return MaskColumns(path, file.digest, file.size, file.modified)
 
 
@@ -150,15 +152,16 @@ def _identities(
 def _recognised(wanted: list[Paths], known: pd.DataFrame, untouched: Set[str], mapper: Mapper) -> dict[Paths, Probe]:
     """Probe without decoding each image and mask whose content an earlier scan has checked, under any name."""
     identities = _identities(wanted, known, untouched, mapper)
-    looks_by_digest = dict(zip(known["digest"].tolist(), _rows(known, "signature", "height", "width")))
+    known_files = map(digests.file_part, known["digest"].tolist())
+    looks_by_file = dict(zip(known_files, _rows(known, "digest", "signature", "height", "width")))
     known_masks = set(known["mask_digest"].tolist())
     probes = {}
     for paths in wanted:
         file = identities[paths.image]
-        if not file or file.digest not in looks_by_digest:
+        if not file or digests.file_part(file.digest) not in looks_by_file:
             continue
-        signature, height, width = looks_by_digest[file.digest]
-        image = ImageColumns(file.digest, signature, file.size, file.modified, height, width)
+        digest, signature, height, width = looks_by_file[digests.file_part(file.digest)]
+        image = ImageColumns(digest, signature, file.size, file.modified, height, width)
         if not paths.mask:
             probes[paths] = Probe(image)
             continue
@@ -201,6 +204,17 @@ def _without_repeated_folders(images: pd.DataFrame) -> tuple[pd.DataFrame, list[
     return images[~folders.isin(repeats)], notes
 
 
+def _commonest_problem(images: pd.DataFrame) -> str:
+    """Say how many files were skipped for the commonest reason, and name one of them."""
+    problem = images["problem"].mode()[0]
+    names = images["name"][images["problem"] == problem].tolist()
+    example = f"{names[0]} was skipped because {problem}."
+    if len(names) == 1:
+        return example
+    kind = "DICOM files" if "DICOM" in problem else "files"
+    return f"{len(names):,} {kind} have the same fault: {example}"
+
+
 def check_files(
     images: pd.DataFrame, mapper: Mapper, known: pd.DataFrame | None = None, untouched: Set[str] = frozenset()
 ) -> Checked:
@@ -228,7 +242,7 @@ def check_files(
     for name, problem in _rows(images[~is_usable], "name", "problem"):
         skipped.append(Skipped(name, problem))
     if not is_usable.any():
-        raise UserError(f"No image is usable. {skipped[-1].file} was skipped because {skipped[-1].reason}.")
+        raise UserError(f"No image is usable. {_commonest_problem(images)}")
 
     images, notes = _without_repeated_folders(images[is_usable])
     return Checked(duplicates.grouped(images), skipped, notes)

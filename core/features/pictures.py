@@ -7,8 +7,8 @@ import pandas as pd
 
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import BadImage, decode, decode_mask, read
+from lesionlab.core.imaging.digests import is_digest_of
 from lesionlab.core.imaging.prepare import Preparation, Prepared
-from lesionlab.core.keys import digest_bytes
 
 
 class Picture:
@@ -43,7 +43,7 @@ class Files(NamedTuple):
         mask = None
         if with_mask and self.mask:
             mask = decode_mask(verified(self.mask, self.mask_digest), data)
-        return Picture(decode(data), mask, self.mask_corrected)
+        return Picture(decode(data, imported_as=self.digest), mask, self.mask_corrected)
 
 
 def files_of(images: pd.DataFrame) -> list[Files]:
@@ -58,6 +58,6 @@ def verified(path: str, expected_digest: str) -> bytes:
         data = read(path)
     except BadImage:
         raise UserError(f"{path} is gone or cannot be read. Put it back, or rescan the dataset.") from None
-    if digest_bytes(data) != expected_digest:
+    if not is_digest_of(data, expected_digest):
         raise UserError(f"{path} has changed since it was imported. Rescan the dataset.")
     return data

@@ -1,47 +1,44 @@
-"""The one decoder: file bytes in, the 8-bit RGB picture that a viewer shows out."""
+"""The one decoder: file bytes in, the 8-bit sRGB picture that a viewer shows out."""
 
-import io
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
+from PIL.JpegImagePlugin import JpegImageFile
 
-from lesionlab.core.errors import UserError
-from lesionlab.core.limits import MAX_IMAGE_BYTES, MAX_PIXELS, MIN_SIDE
+from lesionlab.core.imaging import depth, digests, jpeg, profiles
+from lesionlab.core.imaging.faults import BadImage
+from lesionlab.core.imaging.formats import opened
+from lesionlab.core.limits import MAX_IMAGE_BYTES, MIN_SIDE
 
-EXTENSIONS = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "webp", "gif")
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF")
-_TOO_LARGE = f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels"
-_WHITE_16_BITS = 65535
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
+EXTENSIONS = ("jpg", "jpeg", "png", "bmp", "tif", "tiff", "webp", "gif", "heic", "heif", "hif", "avif", "dcm", "dicom")
 _COLOR_MASK_MODES = ("P", "LA", "RGB", "RGBA", "CMYK")
 
-# EXIF orientations. Those that swap rows and columns come with the turn that sets them upright.
+# EXIF orientations, and the turn that sets each upright.
 _UPRIGHT = 1
-_SIDEWAYS = {
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
     5: Image.Transpose.TRANSPOSE,
     6: Image.Transpose.ROTATE_270,
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
-
-
-class BadImage(UserError):
-    """The bytes are not a usable image. The message completes "skipped because ..."."""
+_SIDEWAYS = (5, 6, 7, 8)
 
 
 class Reduced(NamedTuple):
-    """A small version of a picture, and the (rows, columns) of the picture itself."""
+    """A small version of a picture, the (rows, columns) of the picture itself, and whether a profile changed it."""
 
     rgb: np.ndarray
     full_shape: tuple[int, int]
+    converted: bool
 
 
 def read(path: str | Path) -> bytes:
@@ -57,80 +54,78 @@ def read(path: str | Path) -> bytes:
         raise BadImage(f"the file cannot be read ({error.strerror})") from None
 
 
-@contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
-    """Open an image. Any fault of it, found now or while its pixels are read, raises `BadImage`."""
-    if not data:
-        raise BadImage("the file is empty")
-    try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise BadImage(_TOO_LARGE)
-            yield image
-    except Image.UnidentifiedImageError:
-        raise BadImage("the file is not an image") from None
-    except Image.DecompressionBombError:
-        raise BadImage(_TOO_LARGE) from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise BadImage(f"the file is truncated or damaged ({error})") from None
-
-
 def _orientation(image: Image.Image) -> int:
     return image.getexif().get(ExifTags.Base.Orientation, _UPRIGHT)
 
 
-def _to_8_bits(image: Image.Image) -> Image.Image:
-    """Scale 16-bit gray down. Pillow's own conversion would clip it to white."""
-    levels = np.asarray(image).clip(0, _WHITE_16_BITS) / (_WHITE_16_BITS // 255)
-    return Image.fromarray(np.rint(levels).astype(np.uint8))
+def _upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
-def _upright_rgb(image: Image.Image) -> np.ndarray:
-    if min(image.size) < MIN_SIDE:
-        raise BadImage(f"it is {image.width} × {image.height}, under the {MIN_SIDE} pixels that each side needs")
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "F":
-        raise BadImage("its pixels are floating-point numbers of unknown range; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):
-        image = _to_8_bits(image)
+def _srgb(image: Image.Image, conversion: "ImageCmsTransform | None") -> Image.Image:
+    image = depth.in_8_bits(image)
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    return np.asarray(image)
+    if conversion:
+        return conversion.apply(image.convert(conversion.input_mode))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def decode(data: bytes) -> np.ndarray:
-    """Return the upright picture as uint8 (rows, columns, 3). Transparency shows white."""
-    with _opened(data) as image:
-        is_plain_jpeg = image.format == "JPEG" and image.mode == "RGB" and _orientation(image) == _UPRIGHT
-        if is_plain_jpeg and min(image.size) >= MIN_SIDE:
-            # The same pixels without Pillow's copies, in a quarter of the time at 24 megapixels. It stops at any
-            # irregularity, and Pillow then tells a harmless one from damage.
-            with suppress(ValueError):
-                return simplejpeg.decode_jpeg(data)
-        return _upright_rgb(image)
+def _stored_pixels(image: Image.Image, source: bytes, checked: bool) -> np.ndarray | None:
+    """Decode an opened image. Return its RGB pixels if there is a quick way to them, and else leave them in it."""
+    if isinstance(image, JpegImageFile):
+        return jpeg.pixels(image, source, checked)
+    if checked:
+        depth.refuse_unscaled_file(image, source)
+    image.load()
+    return None
 
 
-def decode_reduced(data: bytes, side: int) -> Reduced:
-    """Decode quickly, to a picture of at least `side` pixels a side where the image has that many.
+def _decode(data: bytes, side: int | None, imported_as: str) -> Reduced:
+    is_new = not imported_as
+    with opened(data) as (image, source):
+        width, height = image.size
+        if min(width, height) < MIN_SIDE:
+            raise BadImage(f"it is {width} × {height}, under the {MIN_SIDE} pixels that each side needs")
+        may_hide_damage = is_new and image.format == "HEIF"  # its draft is a thumbnail that is stored apart
+        if side and not may_hide_damage:
+            image.draft(None, (side, side))
+        rgb = _stored_pixels(image, source, checked=is_new)
 
-    Reduced JPEG decoding changes pixels, so this serves thumbnails and duplicate search only.
+        orientation = _orientation(image)  # not sooner, because Pillow turns a TIFF itself as it loads it
+        follows_profile = is_new or digests.is_marked(imported_as)
+        conversion = profiles.conversion_of(image) if follows_profile else None
+        if rgb is None or conversion or orientation in _TURNS:
+            stored = image if rgb is None else Image.fromarray(rgb)
+            rgb = np.asarray(_srgb(_upright(stored, orientation), conversion))
+    full_shape = (width, height) if orientation in _SIDEWAYS else (height, width)
+    return Reduced(rgb, full_shape, converted=conversion is not None)
+
+
+def decode(data: bytes, imported_as: str = "") -> np.ndarray:
+    """Return the upright picture in sRGB, as uint8 (rows, columns, 3). Transparency shows white.
+
+    For an image of a dataset, `imported_as` is its digest. It then gives the picture that it gave at import, even if
+    that was by a release that ignored profiles and noticed less damage.
     """
-    with _opened(data) as image:
-        is_sideways = _orientation(image) in _SIDEWAYS
-        full_shape = (image.width, image.height) if is_sideways else (image.height, image.width)
-        image.draft("RGB", (side, side))
-        return Reduced(_upright_rgb(image), full_shape)
+    return _decode(data, None, imported_as).rgb
+
+
+def decode_reduced(data: bytes, side: int, imported_as: str = "") -> Reduced:
+    """Decode like `decode`, but halve a JPEG's sides up to three times while both keep `side` pixels.
+
+    Reduced decoding changes pixels, so this serves thumbnails and duplicate search only.
+    """
+    return _decode(data, side, imported_as)
 
 
 def _turned_with_photo(mask: Image.Image, photo_data: bytes) -> Image.Image:
-    with _opened(photo_data) as photo:
+    with opened(photo_data) as (photo, _):
         # The product is positive if both are wide or both are tall.
         shaped_as_stored = (photo.width - photo.height) * (mask.width - mask.height) > 0
         if shaped_as_stored and _orientation(photo) in _SIDEWAYS:
-            return mask.transpose(_SIDEWAYS[_orientation(photo)])
+            return mask.transpose(_TURNS[_orientation(photo)])
     return mask
 
 
@@ -150,13 +145,22 @@ def _mask_levels(mask: Image.Image) -> np.ndarray:
     return np.zeros_like(opacity)
 
 
+def check_mask(data: bytes) -> None:
+    """Raise `BadImage` if a mask is damaged. This takes a fraction of the time of `decode_mask`."""
+    with opened(data) as (mask, source):
+        if isinstance(mask, JpegImageFile):
+            jpeg.pixels(mask, source, checked=True)
+        mask.load()
+
+
 def decode_mask(data: bytes, image_data: bytes | None = None) -> np.ndarray:
-    """Return a mask as uint8 (rows, columns) of 0 and 1, at its own size.
+    """Return a mask as uint8 (rows, columns) of 0 and 1, at its own size. Its color profile is ignored.
 
     A mask drawn on the stored pixels of a sideways photo, `image_data`, is turned with the photo.
     """
-    with _opened(data) as mask:
-        ImageOps.exif_transpose(mask, in_place=True)
+    with opened(data) as (stored, _):
+        stored.load()
+        mask = _upright(stored, _orientation(stored))
         if image_data:
             mask = _turned_with_photo(mask, image_data)
         levels = _mask_levels(mask)

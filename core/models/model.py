@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from lesionlab.core.datasets import patients
 from lesionlab.core.descriptors import clinical
 from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.digests import file_part
 from lesionlab.core.imaging.prepare import Preparation, Prepared
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.learning import calibration
@@ -187,7 +188,8 @@ class Model:
 
     def trained_on(self, data: bytes) -> bool:
         """Tell whether a file is one of the training images."""
-        return digest_bytes(data).encode() in self.arrays["digests"]
+        start = file_part(digest_bytes(data)).encode()
+        return bool(np.strings.startswith(self.arrays["digests"], start).any())
 
     def answer(self, picture: Picture, blocks: Sequence[np.ndarray]) -> Answer:
         """Classify one picture, given its `blocks`."""
