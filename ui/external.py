@@ -6,7 +6,7 @@ import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External, suggest_external
-from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.core.datasets.vocabulary import tidy, with_full_name
 from lesionlab.service import datasets
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
@@ -57,12 +57,14 @@ def is_chosen() -> bool:
 def _shared_names(side: _Side) -> dict[str, str]:
     """Draw one side's fields, and return the shared name of each class that is not left out."""
     st.markdown(f"**{side.role} {plain(side.dataset.title)}**")
-    grid = st.grid(3, min_column_width=110)
+    grid = st.grid(2, min_column_width=160)
     names = {}
     for label, key in side.field_keys.items():
-        typed = grid.text_input(plain(label), key=key, placeholder="Left out", persist_state="session")
+        typed = grid.text_input(plain(with_full_name(label)), key=key, placeholder="Left out", persist_state="session")
         if name := tidy(typed):
             names[label] = name
+    if left_out := [f"{label} ({count:,})" for label, count in side.dataset.counts.items() if label not in names]:
+        st.caption(plain(f"Left out: {', '.join(left_out)}."))
     return names
 
 
