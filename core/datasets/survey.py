@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from lesionlab.core.datasets.annotations.class_names import label_files_around
 from lesionlab.core.datasets.dataset import Record, Source
 from lesionlab.core.datasets.file_kinds import is_usable, may_be_read
 from lesionlab.core.datasets.files import walk
@@ -45,6 +46,8 @@ def _watched_paths(root: Path, source: Source) -> list[str]:
     files = walk(root).files
     if source.masks:
         files += walk(Path(source.masks)).files
+    if source.labels and not Path(source.labels).is_relative_to(root):
+        files += label_files_around(Path(source.labels))
     paths = [file.path for file in files if is_usable(file.path) and may_be_read(file.filename)]
     if source.labels:
         paths.append(source.labels)
