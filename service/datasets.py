@@ -11,9 +11,8 @@ from typing import Any
 import pandas as pd
 from msgspec.structs import replace
 
-from lesionlab.core.datasets import demo, isic
-from lesionlab.core.datasets.corrections import digests_by_name
-from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
+from lesionlab.core.datasets import demo, isic, regrouping
+from lesionlab.core.datasets.dataset import Dataset, Record, Source, View
 from lesionlab.core.datasets.scratch import filling
 from lesionlab.core.datasets.survey import survey
 from lesionlab.core.datasets.unpack import save_upload
@@ -75,7 +74,8 @@ def suggested_name(lab: Lab, stem: str) -> str:
     return unused_name(tidy(stem), is_taken=lambda name: name in taken)
 
 
-def _new_record(lab: Lab, name: str) -> Record:
+def require_free_name(lab: Lab, name: str) -> str:
+    """Return a new dataset's name in its tidy form, or refuse one that is empty or taken."""
     name = tidy(name)
     if not name:
         raise UserError("The dataset needs a name.")
@@ -84,7 +84,11 @@ def _new_record(lab: Lab, name: str) -> Record:
             f"A dataset called '{name}' exists already. Choose another name. To change that dataset's folder, table "
             "or masks and keep its corrections, rescan it (Manage, or `lesionlab rescan`)."
         )
-    return Record(name, id=secrets.token_hex(8))
+    return name
+
+
+def _new_record(lab: Lab, name: str) -> Record:
+    return Record(require_free_name(lab, name), id=secrets.token_hex(8))
 
 
 def add(lab: Lab, job: Job, name: str, source: Source, allowed: Allowed = None) -> Dataset:
@@ -94,7 +98,7 @@ def add(lab: Lab, job: Job, name: str, source: Source, allowed: Allowed = None) 
         record = lab.datasets.get(name).record
         if record.source == source:
             return rescan(lab, job, record, allowed=allowed)
-    _new_record(lab, name)  # refuse a taken name before the long part
+    require_free_name(lab, name)  # before the long part
     reading = scanning.read(lab, job, source, allowed)
     with lab.database.write():
         return scanning.save(lab, _new_record(lab, name), reading)
@@ -160,7 +164,7 @@ def _refuse_new_folders_as_classes(known: pd.DataFrame, record: Record, reading:
     images = reading.found.images
     seen_before = {*known["name"], *(skipped.file for skipped in record.skipped)}
     is_new_file = ~images["name"].isin(seen_before)
-    is_new_class = ~images["label"].isin(known["label"])
+    is_new_class = ~images["label"].isin(known["label"]) & (images["label"] != "")
     unexpected = images[is_new_file & is_new_class]
     if len(unexpected):
         example = unexpected.iloc[0]
@@ -186,7 +190,7 @@ def fresh(lab: Lab, job: Job, name: str) -> Dataset:
     assert record.source
     folder = scanning.folder_of(lab, job, record.source, record)
     state = survey(folder, record.source)
-    if state.fingerprint != record.fingerprint:
+    if not state.is_as_scanned(record):
         _refuse_missing_files(imported, state.change_times)
         reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record, thorough=False)
         _refuse_other_columns(record, reading)
@@ -199,15 +203,7 @@ def fresh(lab: Lab, job: Job, name: str) -> Dataset:
 
 def correct(lab: Lab, shown: Dataset, file: str, **changes: Any) -> Dataset:
     """Change a file's `label`, `mask` or `excluded`. Its other corrections stay."""
-    with lab.database.write():
-        record = versions.current(lab, shown.record)
-        digest_as_shown = digests_by_name(shown.images)[file]
-        digest_now = digests_by_name(lab.datasets.images(record.scanned)).get(file)
-        if digest_now != digest_as_shown:
-            raise UserError(f"{file} has been changed, renamed or removed meanwhile, so nothing was corrected.")
-        edit = record.edits.get(file, Edit(digest=digest_as_shown))
-        edits = record.edits | {file: replace(edit, **changes)}
-        return versions.save(lab, replace(record, edits=edits))
+    return versions.edit(lab, shown, {file: changes})
 
 
 def undo(lab: Lab, shown: Record, file: str) -> Dataset:
@@ -216,8 +212,7 @@ def undo(lab: Lab, shown: Record, file: str) -> Dataset:
         record = versions.current(lab, shown)
         if record.edits.get(file) != shown.edits[file]:
             raise UserError(f"The corrections of {file} have changed meanwhile, so nothing was undone.")
-        edits = {name: edit for name, edit in record.edits.items() if name != file}
-        return versions.save(lab, replace(record, edits=edits))
+        return versions.save(lab, replace(record, edits=regrouping.undoing(record.edits, file)))
 
 
 def keep_mask(lab: Lab, data: bytes) -> str:

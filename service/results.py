@@ -8,6 +8,7 @@ import pandas as pd
 
 from lesionlab.core import descriptors
 from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.group_notes import reach_of_search
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging import color
 from lesionlab.core.learning import statistics
@@ -16,7 +17,7 @@ from lesionlab.core.learning.metrics import METRICS, Predictions
 from lesionlab.core.percent import points
 from lesionlab.core.study import papers
 from lesionlab.core.study.parts import why_unavailable
-from lesionlab.core.study.plan import Outline
+from lesionlab.core.study.plan import RESCAN, Outline
 from lesionlab.core.study.spec import Recipe
 from lesionlab.service.lab import Lab
 from lesionlab.service.labels import FIELDS as FIELDS
@@ -100,12 +101,18 @@ def gaps_to_papers(cells: pd.DataFrame) -> list[str]:
     return [text for paper, text in papers.GAPS.items() if (cells["paper_name"] == paper).any()]
 
 
-def unknown_lesions(dataset: Dataset) -> str:
-    """Say so where a split cannot know which images show one lesion."""
-    count = int(dataset.without_lesion_id.sum())
-    if not count:
+def unknown_lesions(dataset: Dataset, outline: Outline) -> str:
+    """Say so where a split cannot know which images show one lesion. `outline` tells how its groups were formed."""
+    images = dataset.images[dataset.without_lesion_id]
+    if images.empty:
         return ""
-    return f"{count:,} images have no lesion id, so only their copies could be kept together"
+    if outline.searched:
+        return f"{len(images):,} images have no lesion id. {reach_of_search(images)}"
+    text = f"{len(images):,} images have no lesion id, so only their plain copies could be kept together"
+    is_said = any(note.startswith(RESCAN) for note in outline.notes)  # not by the studies of earlier releases
+    if dataset.record.searched or is_said:
+        return text
+    return f"{text}. {RESCAN}"
 
 
 def metric_title(metric: str) -> str:

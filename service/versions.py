@@ -1,13 +1,14 @@
 """Making a new version of a dataset from its record, and reading an earlier one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 from msgspec.structs import replace
 
-from lesionlab.core.datasets.corrections import corrected
-from lesionlab.core.datasets.dataset import Dataset, Record, build
+from lesionlab.core.datasets.corrections import corrected, digests_by_name
+from lesionlab.core.datasets.dataset import Dataset, Edit, Record, build
 from lesionlab.core.datasets.views import viewed
 from lesionlab.core.errors import UserError
 from lesionlab.service.lab import Lab
@@ -30,12 +31,27 @@ def origin(lab: Lab, name: str) -> Dataset:
     return dataset
 
 
+def origin_as_shown(lab: Lab, shown: Dataset, files: Collection[str]) -> Record:
+    """Return the latest record of the imported dataset behind `shown`, if these files are still those on screen."""
+    current(lab, shown.record)
+    record = origin(lab, shown.record.name).record
+    digests_as_shown = digests_by_name(shown.images)
+    digests_now = digests_by_name(lab.datasets.images(record.scanned))
+    for file in files:
+        if file not in digests_as_shown:
+            raise UserError(f"{shown.record.name} has no image called '{file}', so nothing was corrected.")
+        if digests_now.get(file) != digests_as_shown[file]:
+            raise UserError(f"{file} has been changed, renamed or removed meanwhile, so nothing was corrected.")
+    return record
+
+
 def _derived(lab: Lab, record: Record, new_names: Mapping[str, str]) -> Dataset:
     if not record.view:
         return corrected(record, lab.datasets.images(record.scanned))
     drawn = [new_names.get(name, name) for name in record.view.drawn]
     view = replace(record.view, drawn=drawn)
-    return viewed(replace(record, view=view), lab.datasets.get(view.parent))
+    parent = lab.datasets.get(view.parent)
+    return viewed(replace(record, view=view, searched=parent.record.searched), parent)
 
 
 def _mark_stale(lab: Lab, record: Record, note: str) -> None:
@@ -56,6 +72,18 @@ def save(lab: Lab, record: Record, moved: Mapping[str, str] | None = None) -> Da
         except UserError as error:
             _mark_stale(lab, child, f"This view shows an earlier version of {record.name}. {error}")
     return dataset
+
+
+def edit(lab: Lab, shown: Dataset, changes: Mapping[str, Mapping[str, Any]]) -> Dataset:
+    """Change some fields of each named file's `Edit`, in one new version. From a view, this corrects its origin."""
+    with lab.database.write():
+        record = origin_as_shown(lab, shown, changes)
+        digests = digests_by_name(shown.images)
+        edits = dict(record.edits)
+        for file, fields in changes.items():
+            edits[file] = replace(edits.get(file, Edit(digest=digests[file])), **fields)
+        save(lab, replace(record, edits=edits))
+        return lab.datasets.get(shown.record.name)
 
 
 @lru_cache(8)

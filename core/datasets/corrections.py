@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, build
 from lesionlab.core.datasets.probe import probe_mask
+from lesionlab.core.datasets.regrouping import regrouped
 from lesionlab.core.datasets.vocabulary import spelled_as
 from lesionlab.core.errors import UserError
 
@@ -54,23 +55,42 @@ def by_file(by_digest: Mapping[str, Edit], scanned: pd.DataFrame) -> dict[str, E
     return edits
 
 
+def _relabelled(images: pd.DataFrame, edits: Mapping[str, Edit]) -> pd.DataFrame:
+    """Give files their corrected labels, each spelled as the class that it names."""
+    typed = {name: edit.label for name, edit in edits.items() if edit.label is not None}
+    if not typed:
+        return images
+    classes = images["label"].unique().tolist()
+    spelling = {}
+    for label in dict.fromkeys(typed.values()):
+        spelling[label] = spelled_as(label, classes)
+        if spelling[label] not in classes:
+            classes.append(spelling[label])
+    new_labels = images["name"].map(typed).map(spelling)
+    return images.assign(label=images["label"].mask(new_labels.notna(), new_labels))
+
+
+def _with_masks(images: pd.DataFrame, edits: Mapping[str, Edit]) -> pd.DataFrame:
+    masks = {name: probe_mask(edit.mask)._replace(mask_corrected=True) for name, edit in edits.items() if edit.mask}
+    if not masks:
+        return images
+    names = images["name"][images["name"].isin(masks)]
+    new_columns = pd.DataFrame([masks[name] for name in names], names.index)
+    images = images.copy()
+    for column, values in new_columns.items():
+        images.loc[names.index, column] = values
+    return images
+
+
 def corrected(record: Record, scanned: pd.DataFrame) -> Dataset:
     """Apply a record's corrections to the images that its last scan found."""
-    images = scanned.set_index("name", drop=False).rename_axis(None)
-    edits = {name: edit for name, edit in record.edits.items() if name in images.index}
-    classes = images["label"].unique().tolist()
-    for name, edit in edits.items():
-        if edit.label is not None:
-            label = spelled_as(edit.label, classes)
-            if label not in classes:
-                classes.append(label)
-            images.loc[name, "label"] = label
-        if edit.mask:
-            mask = probe_mask(edit.mask)._replace(mask_corrected=True)
-            for column, value in mask._asdict().items():
-                images.loc[name, column] = value
+    present = set(scanned["name"].tolist())
+    edits = {name: edit for name, edit in record.edits.items() if name in present}
+    images = regrouped(scanned, edits)
+    images = _relabelled(images, edits)
+    images = _with_masks(images, edits)
     excluded = [name for name, edit in edits.items() if edit.excluded]
-    images = images.drop(index=excluded)
+    images = images[~images["name"].isin(excluded)]
     if images.empty:
         raise UserError("That would exclude every image.")
     return build(record, images)

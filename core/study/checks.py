@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from lesionlab.core.datasets import group_notes
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.learning.metrics import balanced_accuracy
 from lesionlab.core.learning.splits import kfold
 from lesionlab.core.percent import percent
 from lesionlab.core.study.plan import leaking_rows
+
+PICTURE_SEARCH = "Picture search"  # the title of the finding that asks for a rescan
 
 _COPIES_STAY_TOGETHER = "Copies share a group, so they never sit on both sides of a score."
 _UNEVEN_RATIO = 3  # of the largest class to the smallest
@@ -41,9 +44,13 @@ def _about_images(title: str, rows: np.ndarray, problem: str, if_none: str = "No
     return Finding(title, fine=False, text=f"{len(rows):,} images {problem}", rows=rows)
 
 
-def _varies(dataset: Dataset, column: str, within: str) -> pd.Series:
-    """Mark the images that share their value of `within` with one that differs in `column`."""
-    return dataset.images.groupby(within)[column].transform("nunique") > 1
+def _picture_search() -> Finding:
+    text = (
+        "An earlier release formed these groups. It did not look for mirrored, turned, cropped or recolored copies, "
+        "or for second photographs of a lesion. A rescan does (`lesionlab rescan`). It reads the tables anew too, so "
+        "groups and labels can change. Corrections and stored results stay."
+    )
+    return Finding(PICTURE_SEARCH, fine=False, text=text, rows=_NO_ROWS)
 
 
 def _exact_duplicates(dataset: Dataset) -> Finding:
@@ -52,16 +59,35 @@ def _exact_duplicates(dataset: Dataset) -> Finding:
 
 
 def _near_duplicates(dataset: Dataset) -> Finding:
-    rows = _rows(dataset, _varies(dataset, "digest", within="copy"), side_by_side="copy")
-    return _about_images("Near duplicates", rows, f"have a resized or recompressed copy. {_COPIES_STAY_TOGETHER}")
+    images = dataset.images
+    rows = _rows(dataset, group_notes.varies(images["digest"], within=images["copy"]), side_by_side="copy")
+    changes = "resized or recompressed"
+    if dataset.record.searched:
+        changes = "resized, recompressed, mirrored, turned, cropped or recolored"
+    return _about_images("Near duplicates", rows, f"have a {changes} copy. {_COPIES_STAY_TOGETHER}")
+
+
+def _second_photographs(dataset: Dataset) -> Finding:
+    rows = _rows(dataset, group_notes.second_photographs(dataset.images), side_by_side="lookalike")
+    problem = "seem to show the same lesion as another photograph. Those share a group."
+    return _about_images("Second photographs", rows, problem, if_none="None was found.")
 
 
 def _conflicting_labels(dataset: Dataset) -> Finding:
-    among_copies = _varies(dataset, "label", within="copy")
-    within_lesion = _varies(dataset, "label", within="lesion") & (dataset.images["lesion"] != "")
-    rows = _rows(dataset, among_copies | within_lesion, side_by_side="group")
+    rows = _rows(dataset, group_notes.conflicting(dataset.images), side_by_side="group")
     problem = "have a copy, or another view of their lesion, under another label."
     return _about_images("Conflicting labels", rows, problem)
+
+
+def _group_sizes(dataset: Dataset) -> Finding:
+    sizes = dataset.images["group"].value_counts()
+    rows = _rows(dataset, group_notes.outsized(dataset.images), side_by_side="lookalike")
+    problem = (
+        f"of {len(dataset.images):,} form one group. No split divides it, so every split is uneven. If they are not "
+        "of one lesion or patient, split the group or choose another group column."
+    )
+    if_none = f"There are {len(sizes):,} groups, and the largest holds {sizes.max():,} of {sizes.sum():,} images."
+    return _about_images("Group sizes", rows, problem, if_none)
 
 
 def _given_split(dataset: Dataset) -> Finding:
@@ -72,16 +98,17 @@ def _given_split(dataset: Dataset) -> Finding:
 
 def _lesion_ids(dataset: Dataset) -> Finding:
     rows = _rows(dataset, dataset.without_lesion_id, side_by_side="copy")
-    problem = (
-        "have no lesion id. Two photos of one lesion could then land on both sides of a split and flatter the score."
-    )
+    problem = "have no lesion id."
+    if dataset.record.searched:
+        problem += f" {group_notes.reach_of_search(dataset.images.iloc[rows])}."
+    problem += " Two photos of one lesion could then land on both sides of a split and flatter the score."
     return _about_images("Lesion ids", rows, problem, if_none="Every image has one.")
 
 
 def _class_balance(dataset: Dataset) -> Finding:
     sizes = dataset.counts.values()
     ratio = max(sizes) / min(sizes)
-    share = max(sizes) / len(dataset.images)
+    share = max(sizes) / sum(sizes)
     text = f"The largest class is {ratio:.1f} times the smallest. Always naming it gives {percent(share)} accuracy."
     return Finding("Class balance", fine=ratio < _UNEVEN_RATIO and len(sizes) > 1, text=text, rows=_NO_ROWS)
 
@@ -118,8 +145,15 @@ def _size_as_shortcut(dataset: Dataset) -> Finding:
 
 def check_dataset(dataset: Dataset) -> list[Finding]:
     """Run every check that applies. Those that find nothing wrong are listed too."""
-    findings = [_exact_duplicates(dataset), _near_duplicates(dataset), _conflicting_labels(dataset)]
+    findings = [] if dataset.record.searched else [_picture_search()]
+    findings += [_exact_duplicates(dataset), _near_duplicates(dataset)]
+    if dataset.record.searched and dataset.without_lesion_id.any():
+        findings.append(_second_photographs(dataset))
+    if dataset.classes:
+        findings.append(_conflicting_labels(dataset))
     if dataset.test_rows.any():
         findings.append(_given_split(dataset))
-    findings += [_lesion_ids(dataset), _class_balance(dataset), _size_as_shortcut(dataset)]
+    findings += [_group_sizes(dataset), _lesion_ids(dataset)]
+    if dataset.classes:
+        findings += [_class_balance(dataset), _size_as_shortcut(dataset.labelled)]
     return findings

@@ -8,6 +8,8 @@ import msgspec
 import numpy as np
 
 from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.group_notes import outsized_in_words
+from lesionlab.core.datasets.labelled import left_out, to_learn_from
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest
 from lesionlab.core.learning.splits import holdout, kfold
@@ -15,6 +17,11 @@ from lesionlab.core.study.spec import Splitting
 
 SMALL_CLASS = 6  # training images; SMOTE needs this many for its five neighbours
 TEST = "test"  # the name of a test set that has no other
+RESCAN = "A rescan would also look for changed copies and second photographs"
+
+# Shares of the training images that a split would have if there were no groups.
+_NOTED_BELOW = 0.5
+_REFUSED_BELOW = 0.1
 
 
 class Split(NamedTuple):
@@ -47,6 +54,7 @@ class Outline(msgspec.Struct, frozen=True):
     test_over_train: float
     notes: list[str]
     shared_images: int = 0  # left out of an external test because the training set has them
+    searched: bool = False  # whether the groups come from a search for changed copies and second photographs
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +82,7 @@ class _Division(NamedTuple):
     splits: list[Split]
     title: str
     notes: list[str]
+    intended_training: float  # the training images of each split, if there were no groups
 
 
 def leaking_rows(dataset: Dataset) -> np.ndarray:
@@ -93,7 +102,7 @@ def _given(dataset: Dataset, test_name: str) -> _Division:
         )
     train = np.flatnonzero(~dataset.test_rows & ~leaking)
     split = Split(train, {test_name: np.flatnonzero(dataset.test_rows)})
-    return _Division([split], "The dataset's own split", notes)
+    return _Division([split], "The dataset's own split", notes, int(np.sum(~dataset.test_rows)))
 
 
 def _rarest_class(dataset: Dataset, groups: np.ndarray) -> tuple[str, int]:
@@ -115,6 +124,7 @@ def _drawn(dataset: Dataset, splitting: Splitting, seed: int) -> _Division:
     notes = []
     if splitting.split == "holdout":
         title = f"{splitting.test_fraction:.0%} hold-out by lesion"
+        training_share = 1 - splitting.test_fraction
         for repeat in range(splitting.repeats):
             train, test = holdout(dataset.y, groups, splitting.test_fraction, (seed, repeat))
             splits.append(Split(train, {TEST: test}, repeat))
@@ -125,12 +135,38 @@ def _drawn(dataset: Dataset, splitting: Splitting, seed: int) -> _Division:
                 f"The class '{rarest}' has {lesions} lesions, so there are {folds} folds, not {splitting.folds}."
             )
         title = f"{folds}-fold CV by lesion"
+        training_share = 1 - 1 / folds
         for repeat in range(splitting.repeats):
             for train, test in kfold(dataset.y, groups, folds, (seed, repeat)):
                 splits.append(Split(train, {f"fold {len(splits)}": test}, repeat))
     if splitting.repeats > 1:
         title += f", {splitting.repeats} times"
-    return _Division(splits, title, notes)
+    return _Division(splits, title, notes, training_share * len(groups))
+
+
+def _notes_on_groups(dataset: Dataset, division: _Division) -> list[str]:
+    """Say what the groups do to the splits. Refuse groups that leave a split next to nothing to train on."""
+    notes = outsized_in_words(dataset.images)
+    fewest = min(len(split.train) for split in division.splits)
+    share = fewest / division.intended_training
+    if share < _NOTED_BELOW:
+        sizes = dataset.images["group"].value_counts()
+        loss = (
+            f"A split trains on only {fewest:,} of the {len(dataset.images):,} images of {dataset.record.name}, "
+            f"because no split divides a group: there are {len(sizes):,}, and the largest holds {sizes.max():,} images."
+        )
+        if share < _REFUSED_BELOW:
+            raise UserError(f"{loss} {_way_out(dataset)}")
+        notes = [f"{loss} The scores may understate every method."]
+    if not dataset.record.searched and dataset.without_lesion_id.any():
+        notes.append(f"{RESCAN}, which could now lie on both sides of a split.")
+    return notes
+
+
+def _way_out(dataset: Dataset) -> str:
+    if not dataset.record.searched:
+        return "An earlier release formed these groups. Rescan the dataset to form them anew."
+    return "Look at the groups in the audit and split the wrong ones, or choose another group column or split."
 
 
 def _notes_on_classes(classes: list[str], trained: np.ndarray, tested: np.ndarray) -> list[str]:
@@ -148,7 +184,7 @@ def _notes_on_classes(classes: list[str], trained: np.ndarray, tested: np.ndarra
     return notes
 
 
-def _outline(dataset: Dataset, division: _Division) -> Outline:
+def _outline(dataset: Dataset, division: _Division, first_notes: list[str]) -> Outline:
     y = dataset.y
     classes = dataset.classes
     groups = dataset.images["group"].to_numpy()
@@ -156,7 +192,8 @@ def _outline(dataset: Dataset, division: _Division) -> Outline:
     repeats = [split.repeat for split in division.splits]
     trained = np.array([np.bincount(y[train], minlength=len(classes)) for train, _ in folds])
     tested = np.array([np.bincount(y[test], minlength=len(classes)) for _, test in folds])
-    notes = division.notes + _notes_on_classes(classes, trained, tested)
+    notes = first_notes + division.notes + _notes_on_groups(dataset, division)
+    notes += _notes_on_classes(classes, trained, tested)
 
     ever_tested = np.unique(np.concatenate([test for _, test in folds]))
     majority_hits = tested[np.arange(len(folds)), trained.argmax(axis=1)].sum()
@@ -174,11 +211,14 @@ def _outline(dataset: Dataset, division: _Division) -> Outline:
         chance=1 / int(np.count_nonzero(tested.sum(axis=0))),
         test_over_train=float(tested.sum() / trained.sum()),
         notes=notes,
+        searched=dataset.record.searched,
     )
 
 
 def make_plan(dataset: Dataset, splitting: Splitting, seed: int, test_name: str = TEST) -> Plan:
-    """Split a dataset. `test_name` names the test side of the dataset's own split."""
+    """Split the labelled images of a dataset. `test_name` names the test side of the dataset's own split."""
+    notes = left_out(dataset)
+    dataset = to_learn_from(dataset)
     if len(dataset.classes) < 2:
         raise UserError(
             f"Every image of {dataset.record.name} is '{dataset.classes[0]}'. A study needs at least two classes."
@@ -187,4 +227,4 @@ def make_plan(dataset: Dataset, splitting: Splitting, seed: int, test_name: str 
         division = _given(dataset, test_name)
     else:
         division = _drawn(dataset, splitting, seed)
-    return Plan(dataset, division.splits, _outline(dataset, division))
+    return Plan(dataset, division.splits, _outline(dataset, division, notes))

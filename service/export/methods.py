@@ -43,7 +43,7 @@ def methods(cells: pd.DataFrame, subject: Subject) -> str:
         f"{outline.positive} as the positive class."
     )
     sentences.append(_separation(cells))
-    if unknown_lesions := results.unknown_lesions(subject.scored):
+    if unknown_lesions := results.unknown_lesions(subject.scored, subject.outline):
         sentences.append(f"{unknown_lesions}.")
     sentences += [*subject.notes, _INTERVALS]
     sentences.append(results.NO_WINNER if subject.external else _PAIRED_TESTS)

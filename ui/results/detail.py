@@ -31,7 +31,7 @@ def _facts(subject: Subject, recipe: Recipe) -> None:
         facts.append(f"**{outline.shared_groups} lesions shared** between training and test")
         if outline.left_out:
             facts.append(f"{outline.left_out:,} training images left out as copies")
-    if unknown := results.unknown_lesions(subject.scored):
+    if unknown := results.unknown_lesions(subject.scored, subject.outline):
         facts.append(unknown)
     st.caption(" · ".join(facts))
 

@@ -1,0 +1,120 @@
+"""What a dataset's groups show: copies, second photographs, conflicting labels and a group that is too large.
+
+Each function takes a table of images with their groups, in any order. The import's notes and the checks share them.
+"""
+
+import numpy as np
+import pandas as pd
+
+from lesionlab.core.datasets.groups import sharing_any
+
+_LARGEST_FAIR_SHARE = 0.2  # of all images; a larger group does not fit into one of five folds
+_FEWEST_OUTSIZED = 10  # images; in a handful, any group is a large share
+_SMALLEST_SEARCHED_SIDE = 64  # pixels; smaller images have too little detail to show that they are of one lesion
+
+
+def varies(values: pd.Series, within: pd.Series | np.ndarray) -> np.ndarray:
+    """Mark the images that share their key in `within` with one that has another value."""
+    return (values.groupby(within).transform("nunique") > 1).to_numpy()
+
+
+def _two_labels(images: pd.DataFrame, within: pd.Series | np.ndarray) -> np.ndarray:
+    """Like `varies` for labels, where an image without one contradicts nothing."""
+    labels = images["label"]
+    has_label = (labels != "").to_numpy()
+    return varies(labels.where(has_label), within) & has_label
+
+
+def _lesions(images: pd.DataFrame) -> np.ndarray:
+    """Number the images by the lesion that they show. A lesion id may be unique only within its patient."""
+    ids = (images["patient"] + "\n" + images["lesion"]).where(images["lesion"] != "", "")
+    return sharing_any([ids, images["copy"], images["lookalike"]])
+
+
+def conflicting(images: pd.DataFrame) -> np.ndarray:
+    """Mark the images that have a copy, or another photograph of their lesion, under another label."""
+    return _two_labels(images, within=_lesions(images))
+
+
+def second_photographs(images: pd.DataFrame) -> np.ndarray:
+    """Mark the images of lesions of which the search found more than one photograph."""
+    return varies(images["copy"], within=images["lookalike"])
+
+
+def reach_of_search(images: pd.DataFrame) -> str:
+    """Say how far the search for second photographs makes up for the ids that these images lack."""
+    tiny = (images[["height", "width"]].min(axis=1) < _SMALLEST_SEARCHED_SIDE).sum()
+    if tiny == len(images):
+        return "They are too small for the picture search to find second photographs of a lesion"
+    reach = "The picture search finds most second photographs of a lesion, but not all"
+    if tiny:
+        reach += f", and none among the {tiny:,} images of under {_SMALLEST_SEARCHED_SIDE} pixels a side"
+    return reach
+
+
+def outsized(images: pd.DataFrame) -> np.ndarray:
+    """Mark the images of the largest group, if it is so large that no split can be even."""
+    groups = images["group"]
+    in_largest = (groups == groups.value_counts().idxmax()).to_numpy()
+    is_outsized = in_largest.sum() >= _FEWEST_OUTSIZED and in_largest.mean() > _LARGEST_FAIR_SHARE
+    return in_largest & is_outsized
+
+
+def outsized_in_words(images: pd.DataFrame) -> list[str]:
+    """Say in a note that one group is too large, if one is."""
+    count = outsized(images).sum()
+    if not count:
+        return []
+    return [f"One group holds {count:,} of the {len(images):,} images. No split divides it, so every split is uneven."]
+
+
+def _counted(count: int, one: str, several: str) -> list[str]:
+    """Begin a note with a count and the words that suit it. Give no note for none."""
+    if not count:
+        return []
+    return [f"{count:,} {one if count == 1 else several}"]
+
+
+def _copies(images: pd.DataFrame) -> list[str]:
+    count = images["copy"].duplicated().sum()
+    starts = _counted(count, "image is a copy of another", "images are copies of others")
+    return [f"{start}. Copies, changed ones too, share a group." for start in starts]
+
+
+def _photographs(images: pd.DataFrame) -> list[str]:
+    count = images["lookalike"][second_photographs(images)].nunique()
+    starts = _counted(count, "lesion seems", "lesions seem")
+    return [
+        f"{start} to have been photographed more than once. The photographs of a lesion share a group, which the "
+        "audit shows."
+        for start in starts
+    ]
+
+
+def _labels(images: pd.DataFrame) -> list[str]:
+    among_copies = _two_labels(images, within=images["copy"])
+    lesions = _lesions(images)
+    other_lesions = np.setdiff1d(lesions[_two_labels(images, within=lesions)], lesions[among_copies])
+    starts = _counted(images["copy"][among_copies].nunique(), "picture carries", "pictures carry")
+    starts += _counted(len(other_lesions), "lesion carries", "lesions carry")
+    return [f"{start} two labels or more. The audit shows which." for start in starts]
+
+
+def _across_the_split(images: pd.DataFrame) -> list[str]:
+    is_across = varies(images["split"], within=images["group"])
+    starts = _counted(images["group"][is_across].nunique(), "group lies", "groups lie")
+    return [
+        f"{start} across the given split. Studies leave out the training images that share a group with a test image."
+        for start in starts
+    ]
+
+
+def grouping_notes(images: pd.DataFrame) -> list[str]:
+    """List what an import has to say of its groups."""
+    return [
+        *_copies(images),
+        *_photographs(images),
+        *_labels(images),
+        *_across_the_split(images),
+        *outsized_in_words(images),
+    ]
