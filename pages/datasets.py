@@ -3,12 +3,13 @@
 import streamlit as st
 
 from lesionlab.ui import own_tables, shell
-from lesionlab.ui.datasets import add, browse, checks, manage
+from lesionlab.ui.datasets import add, browse, checks, label, manage
 from lesionlab.ui.text import plain
 
 TABS_OF_A_DATASET = {
     "Overview": browse.overview,
     "Gallery": browse.browse,
+    "Label": label.show,
     "Map": browse.feature_map,
     "Audit": checks.findings,
     "Masks": checks.mask_check,

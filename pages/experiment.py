@@ -8,6 +8,7 @@ from lesionlab.ui.text import plain
 
 st.title("Experiment")
 dataset = shell.dataset()
+shell.require_labels(dataset)
 experiment.fill_on_arrival(dataset)
 
 # The three containers stand above the form, and are filled once it has given its study.

@@ -4,7 +4,7 @@ import streamlit as st
 
 from lesionlab.service import datasets, models
 from lesionlab.ui import jobs, shell
-from lesionlab.ui.predict import answers, batch, library
+from lesionlab.ui.predict import answers, batch, library, whole_dataset
 from lesionlab.ui.server import lab
 
 state = st.session_state
@@ -37,12 +37,14 @@ chosen = st.multiselect(
 )
 opened = library.open_models(chosen)
 
-tab = shell.tabs(["One image", "Many images", "Models"])
+tab = shell.tabs(["One image", "Many images", "A dataset", "Models"])
 if tab == "Models":
     library.show(opened)
 elif not opened.usable:
     st.caption("Choose a model above.")
 elif tab == "One image":
     answers.show(opened.usable)
-else:
+elif tab == "Many images":
     batch.show(opened.usable)
+else:
+    whole_dataset.show(opened.usable)

@@ -4,7 +4,7 @@ Model files change only inside a transaction of the workspace, which keeps other
 """
 
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +20,12 @@ from lesionlab.core.limits import MAX_MODEL_BYTES
 from lesionlab.core.models import file
 from lesionlab.core.models.model import Model
 from lesionlab.core.registry import Pins
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.core.runtime.workers import mapper
 from lesionlab.core.study.parts import why_unavailable
 from lesionlab.service.lab import Lab
+
+_SECONDS_PER_IMAGE = 0.02
 
 
 def _path(lab: Lab, name: str) -> Path:
@@ -212,3 +216,9 @@ class Question(NamedTuple):
 def classify(question: Question) -> dict[str, object]:
     """Return the `answer` to a question."""
     return answer(_opened(question.model_file), question.file, question.data, question.patient)
+
+
+def classify_all(lab: Lab, job: Job, questions: Sequence[Question]) -> list[dict]:
+    """Answer many questions on the workers, in their order."""
+    map_on_workers = mapper(lab.workers, job, "Classifying", _SECONDS_PER_IMAGE)
+    return list(map_on_workers(classify, questions))

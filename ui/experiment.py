@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from lesionlab.core import plugins
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External
+from lesionlab.core.datasets.labelled import left_out
 from lesionlab.core.study import studyfile
 from lesionlab.core.study.spec import Study
 from lesionlab.ui import actions, external, notices, study_form
@@ -60,7 +61,8 @@ def offer_upload() -> None:
 def describe(preset: str | None, dataset: Dataset) -> None:
     """Say what the preset is for, and what the study will run on."""
     about = studyfile.about(preset) if preset else ""
-    st.caption(plain(f"{about} Runs on {dataset.title}, {len(dataset.y):,} images."))
+    runs_on = f"Runs on {dataset.title}, {len(dataset.labelled.images):,} images."
+    st.caption(plain(" ".join([about, runs_on, *left_out(dataset)])))
 
 
 def name_broken_plugins() -> None:

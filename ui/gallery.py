@@ -1,12 +1,14 @@
 """A paged grid of a dataset's images. From any number on any page, this is the way to the images behind it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.errors import UserError
@@ -16,7 +18,7 @@ from lesionlab.core.imaging.prepare import Preparation
 from lesionlab.core.imaging.segment import outlined
 from lesionlab.core.runtime.machine import CORES
 from lesionlab.ui import viewer
-from lesionlab.ui.text import plain
+from lesionlab.ui.text import label_title, plain
 
 IMAGES_IN_A_ROW = 6
 
@@ -24,6 +26,12 @@ _LONGER_SIDE = 256
 _SHORTER_SIDE = 192  # of a 4:3 photograph
 _YELLOW = (255, 220, 0)
 _POOL = ThreadPoolExecutor(max_workers=min(CORES, 4))
+
+
+def thumbnail_of(data: bytes) -> bytes:
+    """Turn the content of an image file into a small JPEG."""
+    reduced = decode_reduced(data, _SHORTER_SIDE).rgb
+    return encode(fit(reduced, _LONGER_SIDE), ".jpg")
 
 
 @lru_cache(maxsize=2000)
@@ -47,15 +55,26 @@ def _show_thumbnail(thumbnail: Future[bytes], name: str) -> None:
         st.caption(":material/broken_image: The file has moved or changed.")
 
 
-def _choose_page(count: int, per_page: int, key: str) -> slice:
-    """Let the user leaf through so many images, and return the positions of those on the open page."""
+def choose_page(count: int, per_page: int, key: str, first: int = 1, noun: str = "images") -> slice:
+    """Let the user leaf through so many things from the page `first` on, and return the positions on the open page."""
     pages = math.ceil(count / per_page)
     page = 1
     if pages > 1:
         with st.container(horizontal=True, vertical_alignment="center"):
-            page = st.pagination(pages, key=f"{key} page of {pages}")
-            st.caption(f"{count:,} images")
+            page = st.pagination(pages, default=min(first, pages), key=f"{key} page of {pages}")
+            st.caption(f"{count:,} {noun}")
     return slice((page - 1) * per_page, page * per_page)
+
+
+def tiles(images: pd.DataFrame, preparation: Preparation | None = None) -> Iterator[DeltaGenerator]:
+    """Draw a grid of thumbnails, and yield the container of each for what stands below it."""
+    thumbnails = [_POOL.submit(_thumbnail, files, preparation) for files in files_of(images)]
+    grid = st.grid(IMAGES_IN_A_ROW, min_column_width=120)
+    for thumbnail, name in zip(thumbnails, images["name"]):
+        tile = grid.container(gap="xxsmall")
+        with tile:
+            _show_thumbnail(thumbnail, name)
+        yield tile
 
 
 def show(
@@ -70,15 +89,13 @@ def show(
     if len(rows) == 0:
         st.caption("No images match.")
         return
-    on_page = _choose_page(len(rows), per_page, key)
+    on_page = choose_page(len(rows), per_page, key)
     images = dataset.images.iloc[np.asarray(rows)[on_page]]
-    thumbnails = [_POOL.submit(_thumbnail, files, preparation) for files in files_of(images)]
-    texts = images["label"].tolist() if captions is None else list(captions[on_page])
+    texts = images["label"].map(label_title).tolist() if captions is None else list(captions[on_page])
 
-    grid = st.grid(IMAGES_IN_A_ROW, min_column_width=120)
-    for place, (row, name, digest) in enumerate(zip(images.index, images["name"], images["digest"])):
-        button_key = f"{key} {place} {digest} {name}"  # so that no click reaches an image that took this one's place
-        with grid.container(gap="xxsmall"):
-            _show_thumbnail(thumbnails[place], name)
-            if st.button(plain(texts[place]), key=button_key, type="tertiary", icon=":material/zoom_in:"):
-                viewer.open_image(dataset, row)
+    for place, tile in enumerate(tiles(images, preparation)):
+        row = images.index[place]
+        identity = f"{images.at[row, 'digest']} {images.at[row, 'name']}"
+        button_key = f"{key} {place} {identity}"  # so that no click reaches an image that took this one's place
+        if tile.button(plain(texts[place]), key=button_key, type="tertiary", icon=":material/zoom_in:"):
+            viewer.open_image(dataset, row)

@@ -7,6 +7,7 @@ from typing import NoReturn
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.labelled import to_learn_from
 from lesionlab.core.errors import UserError
 from lesionlab.core.percent import percent
 from lesionlab.service import datasets
@@ -184,3 +185,14 @@ def next_step(text: str, page: str, label: str) -> NoReturn:
     st.info(text, icon=":material/lightbulb:")
     st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
     st.stop()
+
+
+def require_labels(chosen: Dataset) -> None:
+    """End the page with the way to the Label tab, if nothing can be learned from a dataset until it has more labels."""
+    try:
+        to_learn_from(chosen)
+    except UserError as error:
+        st.info(plain(error), icon=":material/lightbulb:")
+        if st.button("Label images", icon=":material/label:"):
+            go("datasets", tab="Label")
+        st.stop()

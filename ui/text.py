@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+from lesionlab.core.datasets.vocabulary import full_name, with_full_name
+
 MEGABYTE = 2**20
 GIGABYTE = 2**30
-NO_LABEL = "No label"
+NO_LABEL = "(no label)"
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_{}\[\]<>()#+\-!|~$&=:.@]")
 _START_OF_CODE_OR_LINK = re.compile(r"(\\[:@]|www)(?=\S)")
@@ -23,6 +25,23 @@ def plain(text: object) -> str:
 def label_title(label: str) -> str:
     """Word an image's label, which may be empty."""
     return label or NO_LABEL
+
+
+def class_title(label: str) -> str:
+    """Word a label where there is room for the full name beside a code, as in `MEL (melanoma)`."""
+    return with_full_name(label) if label else NO_LABEL
+
+
+def class_with_count(label: str, count: int) -> str:
+    """Write `MEL (melanoma, 12)` for a code, and `melanoma (12)` for any other label."""
+    if with_full_name(label) == label:
+        return f"{label} ({count:,})"
+    return f"{label} ({full_name(label)}, {count:,})"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 image" or "1,200 images"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def typed_path(text: str) -> str | None:

@@ -22,7 +22,7 @@ from lesionlab.core.registry import Entry, Pins
 from lesionlab.service.figures import data as figures
 from lesionlab.ui import correction, shell
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import plain
+from lesionlab.ui.text import class_title, plain
 
 _LARGEST_SIDE = 800  # pixels; larger images are reduced before they are sent
 _SMALLEST_SIDE = 160  # smaller ones are enlarged here, as the browser would blur them
@@ -112,7 +112,7 @@ def _dialog(dataset: Dataset, row: int, original: correction.Original | None) ->
             left, right = st.columns([3, 2])
             with left:
                 picture(outlined(image.cleaned, image.found_mask), _mask_caption(loaded))
-            right.dataframe(_facts(dataset, row), hide_index=True)
+            right.dataframe(facts(dataset, row), hide_index=True)
         else:
             _channels_and_codes(image)
 
@@ -125,16 +125,17 @@ def _mask_caption(loaded: Picture) -> str:
     return "The dataset's mask"
 
 
-def _facts(dataset: Dataset, row: int) -> pd.DataFrame:
+def facts(dataset: Dataset, row: int) -> pd.DataFrame:
+    """List what is known of an image, as `Field` and `Value`."""
     image = dataset.images.iloc[row]
-    facts = {
+    values = {
         "File": image["name"],
-        "Label": image["label"],
+        "Label": class_title(image["label"]),
         "Size": f"{image['width']} × {image['height']}",
         "Split": image["split"],
     }
-    facts |= dataset.metadata.iloc[row].to_dict()
-    known = [(field, value) for field, value in facts.items() if value]
+    values |= dataset.metadata.iloc[row].to_dict()
+    known = [(field, value) for field, value in values.items() if value]
     return pd.DataFrame(known, columns=["Field", "Value"])
 
 

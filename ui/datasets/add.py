@@ -1,18 +1,19 @@
 """The Add a dataset tab: finding its files in a folder, an upload or the ISIC Archive."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from lesionlab.core import limits
-from lesionlab.core.datasets import isic
 from lesionlab.core.datasets.dataset import Source
-from lesionlab.core.keys import digest
-from lesionlab.service import datasets
-from lesionlab.ui import gate, jobs, shell
-from lesionlab.ui.datasets import preview
+from lesionlab.core.datasets.file_kinds import TABLE_EXTENSIONS
+from lesionlab.service import datasets, scanning
+from lesionlab.ui import gate, shell
+from lesionlab.ui.datasets import archive, preview
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import GIGABYTE, plain, size, typed_path
+from lesionlab.ui.text import GIGABYTE, plain, typed_path
 
 
 def add() -> None:
@@ -21,11 +22,12 @@ def add() -> None:
         if preview.is_open():
             preview.show()
             return
-        ways = {"Folder on the server": _from_folder, "Upload": _from_upload, "ISIC Archive": _from_archive}
+        ways = {"Folder on the server": _from_folder, "Upload": _from_upload, "ISIC Archive": archive.show}
         way = st.segmented_control("From", list(ways), default="Folder on the server", required=True)
         ways[way]()
     st.caption(
-        "Class folders, HAM10000, ISIC, PH2, MedMNIST and your own spreadsheets are read as they come. Limits: "
+        "Class folders, public datasets, exports of annotation tools, your own spreadsheets and images without labels "
+        "are read as they come. Limits: "
         f"{limits.MAX_FILES:,} files, {limits.MAX_PIXELS // 10**6} megapixels an image, "
         f"{limits.MAX_ARCHIVE_BYTES // GIGABYTE} GB a zip."
     )
@@ -49,53 +51,24 @@ def _from_folder() -> None:
         preview.open_for(source, Path(path).stem, allowed)
 
 
-def _preview_own_files(path: Path, name: str) -> None:
-    """Files that this user has just brought into the workspace are allowed, and nothing besides them."""
-    preview.open_for(Source(str(path)), name, allowed=[path])
-
-
 def _from_upload() -> None:
     left, right = st.columns(2)
-    if archive := left.file_uploader("A zip, .npz or pixel .csv", type=["zip", "npz", "csv"]):
-        files = [archive]
+    if packed := left.file_uploader("A zip, .npz or pixel .csv", type=["zip", "npz", "csv"]):
+        files = [packed]
     else:
         files = right.file_uploader("Or a folder", accept_multiple_files="directory")
-    if st.button("Look inside", type="primary", disabled=not files):
-        path = datasets.keep_upload(lab(), [(file.name, file.getvalue()) for file in files])
-        archive_or_top_folder = Path(files[0].name).parts[0]
-        _preview_own_files(path, Path(archive_or_top_folder).stem)
-
-
-def _from_archive() -> None:
-    state = st.session_state
-    if "collections" not in state:
-        if not st.button("Connect to the ISIC Archive", type="primary", icon=":material/cloud:"):
-            return
-        state.collections = isic.collections()
-    _search_form()
-    if "search" not in state:
+    table = st.file_uploader("Label table, if it is not among those files", type=list(TABLE_EXTENSIONS))
+    if not st.button("Look inside", type="primary", disabled=not files):
         return
-    if searched := jobs.watch(state.search):
-        _offer_download(searched.result, f"download {state.search}")
+    path = keep(files)
+    if not packed and path.is_file():  # the folder held one file
+        path = path.parent
+    source = Source(str(path), labels=str(keep([table])) if table else None)
+    archive_or_top_folder = Path(files[0].name).parts[0]
+    own_files = scanning.paths_of(source)  # what this user has just brought is allowed, and nothing besides it
+    preview.open_for(source, Path(archive_or_top_folder).stem, allowed=own_files)
 
 
-def _search_form() -> None:
-    """Start a search of the archive, and keep its job's key as `search`."""
-    state = st.session_state
-    titles = state.collections
-    with st.form("archive search", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        collection = st.selectbox("Collection", list(titles), index=None, format_func=titles.get, placeholder="Any")
-        query = st.text_input("Query", placeholder='diagnosis_1:"Malignant"', help="The archive's own search syntax.")
-        count = st.number_input("Images", min_value=1, max_value=limits.MAX_FILES, value=400, step=100, width=150)
-        if st.form_submit_button("Search"):
-            state.search = digest("isic", query, collection, count)
-            jobs.start(state.search, "Search the ISIC Archive", lambda job: isic.select(query, collection, count))
-
-
-def _offer_download(selection: isic.Selection, key: str) -> None:
-    licences = ", ".join(f"{name} ({count:,})" for name, count in selection.licences.items())
-    st.info(plain(f"{len(selection.images):,} images, {size(selection.bytes)}. Licences: {licences}."))
-    if st.button("Download", type="primary", icon=":material/download:", help="A stopped download resumes."):
-        jobs.ask(key, key, "Download from the ISIC Archive", lambda job: datasets.download(lab(), job, selection))
-    if downloaded := jobs.answer(key):
-        _preview_own_files(downloaded.result, "ISIC")
+def keep(files: Sequence[UploadedFile]) -> Path:
+    """Keep uploads in the workspace, where rescans and backups find them. Return the one file, or their folder."""
+    return datasets.keep_upload(lab(), [(file.name, file.getvalue()) for file in files])

@@ -8,44 +8,49 @@ import streamlit as st
 
 from lesionlab.core import descriptors
 from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.vocabulary import full_name
 from lesionlab.core.imaging import color
 from lesionlab.core.study.parts import why_unavailable
 from lesionlab.core.study.spec import Recipe, Study
 from lesionlab.service import palette, results, values
 from lesionlab.service.figures import data as figures
-from lesionlab.ui import extraction, gallery, jobs
+from lesionlab.ui import extraction, gallery, jobs, shell
+from lesionlab.ui.datasets import remarks
+from lesionlab.ui.datasets.filters import choose_rows, facets
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import plain
+from lesionlab.ui.text import class_title, counted, plain
 
-_MOST_FACET_VALUES = 120
 _MOST_MAP_COLORS = 8
 _MOST_MAP_POINTS = {"PCA": 20_000, "t-SNE": 3_000}
 _DEFAULT_MAP_STUDY = Study(color_spaces=("hsv",), descriptors=("lbp",), classifiers=("svm-rbf",))
 
 
-def facets(dataset: Dataset) -> list[str]:
-    """List the metadata columns that sort images into a few kinds or ranges."""
-    return [name for name, count in dataset.metadata.nunique().items() if 1 < count <= _MOST_FACET_VALUES]
-
-
 def overview(dataset: Dataset) -> None:
-    """Show a dataset's counts, a few of its images, and what its import has noted."""
+    """Show a dataset's counts, what its import has noted, and a few of its images."""
     _headline_numbers(dataset)
-    _class_charts(dataset)
+    if dataset.unlabelled:
+        _point_to_labelling(dataset)
+    remarks.show(dataset.notes, dataset.record.skipped)
+    if dataset.classes or facets(dataset):
+        _class_charts(dataset)
 
-    per_class = math.ceil(gallery.IMAGES_IN_A_ROW / len(dataset.classes))
-    sample = dataset.images.groupby("label").head(per_class)
+    per_label = math.ceil(gallery.IMAGES_IN_A_ROW / dataset.images["label"].nunique())
+    sample = dataset.images.groupby("label").head(per_label)
     gallery.show(dataset, sample.index[: gallery.IMAGES_IN_A_ROW], "sample")
+    if dataset.record.credit:
+        st.caption(plain(f"Credit: {dataset.record.credit}"))
 
-    record = dataset.record
-    for note in dataset.notes:
-        st.caption(plain(note))
-    if record.credit:
-        st.caption(plain(f"Credit: {record.credit}"))
-    if record.skipped:
-        with st.expander(f"{len(record.skipped):,} skipped files", icon=":material/report:"):
-            rows = [(skipped.file, skipped.reason) for skipped in record.skipped]
-            st.dataframe(pd.DataFrame(rows, columns=["File", "Skipped because"]), hide_index=True)
+
+def _point_to_labelling(dataset: Dataset) -> None:
+    text = "No image has a label yet. You can browse them, label them, or let a model classify them."
+    if dataset.classes:
+        text = f"Without a label: {counted(dataset.unlabelled, 'image')}. Studies and models use the others."
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(text, width="stretch")
+        if st.button("Label images", icon=":material/label:"):
+            shell.go(None, tab="Label")
+        if st.button("Classify them", icon=":material/image_search:"):
+            shell.go("predict", tab="A dataset")
 
 
 def _headline_numbers(dataset: Dataset) -> None:
@@ -63,42 +68,51 @@ def _headline_numbers(dataset: Dataset) -> None:
         st.metric("Masks", f"{summary['masks']:,}", border=True, help=about)
         about = "Training + test images. Without one, studies use cross-validation."
         st.metric("Own split", own_split, border=True, help=about)
-        about = "The class that sensitivity, precision and AUC refer to."
-        st.metric("Positive class", plain(dataset.positive), border=True, help=about)
+        if dataset.classes:
+            _positive_class(dataset.positive)
+
+
+def _positive_class(label: str) -> None:
+    is_code = class_title(label) != label
+    st.metric(
+        "Positive class",
+        plain(label),
+        delta=plain(full_name(label)) if is_code else None,
+        delta_color="off",
+        delta_arrow="off",
+        border=True,
+        help="The class that sensitivity, precision and AUC refer to.",
+    )
+
+
+def _class_titles(dataset: Dataset) -> pd.Series:
+    """Word each image's label for a chart."""
+    labels = dataset.images["label"]
+    return labels.map({label: class_title(label) for label in labels.unique()})
+
+
+def _class_colors(dataset: Dataset) -> dict[str, str]:
+    """Give each of `_class_titles` its color."""
+    colors = palette.of_classes(dataset.classes, dataset.positive)
+    if dataset.unlabelled:
+        colors = {"": palette.PALE_GRAY} | colors  # first, so that a map draws the labelled points on top
+    return {class_title(label): color for label, color in colors.items()}
 
 
 def _class_charts(dataset: Dataset) -> None:
-    colors = palette.of_classes(dataset.classes, dataset.positive)
+    titles = _class_titles(dataset)
+    colors = _class_colors(dataset)
+    counts = titles.value_counts()[list(colors)].to_dict()
     left, right = st.columns(2, vertical_alignment="bottom")
-    left.plotly_chart(figures.class_counts(dataset.counts, colors), alt="Images in each class")
+    left.plotly_chart(figures.class_counts(counts, colors), alt="Images in each class")
     if columns := facets(dataset):
         column = right.selectbox("Metadata", columns, index=len(columns) - 1)
-        chart = figures.metadata(dataset.metadata[column], dataset.images["label"], colors)
-        right.plotly_chart(chart, alt="Classes by metadata")
+        right.plotly_chart(figures.metadata(dataset.metadata[column], titles, colors), alt="Classes by metadata")
 
 
 def browse(dataset: Dataset) -> None:
     """Show the images that pass the user's filters."""
-    images = dataset.images
-    shown = np.ones(len(images), dtype=bool)
-    with st.container(horizontal=True):
-        shown &= _filter("Class", images["label"])
-        if dataset.test_rows.any():
-            shown &= _filter("Split", images["split"])
-        if column := st.selectbox("Metadata", facets(dataset), index=None, placeholder="Choose a column", width=200):
-            kinds = figures.binned(dataset.metadata[column], _MOST_FACET_VALUES).astype(str)
-            shown &= _filter("Values", kinds)
-        if text := st.text_input("File name", placeholder="Contains", width=180):
-            shown &= images["name"].str.contains(text, case=False, regex=False).to_numpy()
-    gallery.show(dataset, np.flatnonzero(shown), "gallery", per_page=24)
-
-
-def _filter(label: str, column: pd.Series) -> np.ndarray:
-    """Let the user choose among a column's values, and mark the rows that pass. With no choice, all do."""
-    chosen = st.multiselect(label, sorted(column.unique()), placeholder="All", width=220)
-    if not chosen:
-        return np.ones(len(column), dtype=bool)
-    return column.isin(chosen).to_numpy()
+    gallery.show(dataset, choose_rows(dataset, "gallery"), "gallery", per_page=24)
 
 
 def feature_map(dataset: Dataset) -> None:
@@ -125,8 +139,8 @@ def feature_map(dataset: Dataset) -> None:
         kinds = figures.binned(dataset.metadata[column], _MOST_MAP_COLORS).astype(str).head(count)
         colors = palette.of_classes(kinds.unique(), None)
     else:
-        kinds = dataset.images["label"].head(count)
-        colors = palette.of_classes(dataset.classes, dataset.positive)
+        kinds = _class_titles(dataset).head(count)
+        colors = _class_colors(dataset)
     event = st.plotly_chart(figures.scatter(points, kinds, colors), on_select="rerun", key=key, alt="Map of the images")
     st.caption(f"Drag around points to open their images. The map shows {count:,} of {len(dataset.y):,}.")
     selected_rows = [int(np.ravel(point["customdata"])[0]) for point in event.selection.points]

@@ -1,21 +1,26 @@
 """The New view and Manage tabs. Their buttons act on the dataset that was on screen, and on no later namesake."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
+from lesionlab.core.datasets.file_kinds import TABLE_EXTENSIONS
+from lesionlab.core.datasets.labelled import left_out
 from lesionlab.core.datasets.vocabulary import malignancy_of, positive_class, spelled_as, tidy
 from lesionlab.core.learning.settings import LARGEST_SEED
 from lesionlab.service import datasets
-from lesionlab.ui import gate, jobs, notices, shell
+from lesionlab.ui import gallery, gate, jobs, notices, shell
+from lesionlab.ui.datasets import add
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import plain, typed_path
+from lesionlab.ui.text import class_title, class_with_count, plain, typed_path
 
 _AS_THEY_ARE = "As they are"
 _BY_MALIGNANCY = "Malignant against benign"
 _VERSION_DIGITS = 8
+_CORRECTIONS_PER_PAGE = 15
 _SOURCE_LABELS = {
     "path": "Folder or archive",
     "labels": "Label table, if it lies elsewhere",
@@ -37,7 +42,9 @@ def _key(widget: str, record: Record) -> str:
 def new_view(dataset: Dataset) -> None:
     """Ask for a view of a dataset, and open it once it is made."""
     record = dataset.record
-    st.caption("A view merges or drops classes, or draws a balanced sample. It shares this dataset's cached features.")
+    about = "A view merges or drops classes, or draws a balanced sample. It shares this dataset's cached features."
+    st.caption(plain(" ".join([about, *left_out(dataset)])))
+    shell.require_labels(dataset)
     renaming = _ask_for_classes(dataset)
     classes = list(renaming.counts)
     usual_positive = classes.index(positive_class(renaming.counts)) if classes else None
@@ -73,7 +80,7 @@ def _ask_for_classes(dataset: Dataset) -> _Renaming:
         if start == _BY_MALIGNANCY:
             suggestion = malignancy_of(name) or ""
         key = f"{_key('view', dataset.record)} {start} {name}"
-        typed = grid.text_input(plain(f"{name} ({count:,})"), suggestion, key=key, placeholder="Dropped")
+        typed = grid.text_input(plain(class_with_count(name, count)), suggestion, key=key, placeholder="Dropped")
         if tidy(typed):
             new_name = spelled_as(typed, counts)
             new_names[name] = new_name
@@ -85,7 +92,8 @@ def upkeep(dataset: Dataset) -> None:
     """Offer to rescan, move or remove a dataset, and to undo its corrections."""
     record = dataset.record
     st.caption(plain(f"{_origin(record)} · version {dataset.version[:_VERSION_DIGITS]}"))
-    _choose_positive(dataset)
+    if dataset.classes:
+        _choose_positive(dataset)
     with st.container(horizontal=True):
         if record.source:
             about = "Read every file again, and accept that missing ones are gone. Corrections stay."
@@ -120,6 +128,7 @@ def _choose_positive(dataset: Dataset) -> None:
         "Positive class",
         dataset.classes,
         index=dataset.classes.index(dataset.positive),
+        format_func=class_title,
         key=key,
         on_change=notices.action(save_choice),
         width=300,
@@ -127,56 +136,91 @@ def _choose_positive(dataset: Dataset) -> None:
     )
 
 
-def _rescan(record: Record, source: Source | None = None) -> None:
+def _rescan(record: Record, source: Source | None = None, uploaded: Path | None = None) -> None:
     """Read a dataset's files again in the background, from another source if one is given."""
     allowed = gate.allowed_folders()
+    if uploaded and allowed is not None:
+        allowed.append(uploaded)
     slot = _key("rescan", record)
     title = f"Rescan {record.name}"
     jobs.ask(slot, f"{slot} {source}", title, lambda job: datasets.rescan(lab(), job, record, source, allowed))
 
 
+def _with_label_column(source: Source, earlier: Source, typed: str) -> Source:
+    """A blank infers the column. A dataset that was imported without labels stays so, until it is given a table."""
+    stays_without_labels = earlier.columns.label == "" and source.labels == earlier.moved_to(source.path).labels
+    label = tidy(typed) or ("" if stays_without_labels else None)
+    return replace(source, columns=replace(source.columns, label=label))
+
+
 def _ask_for_source(record: Record, source: Source) -> None:
     keys = {field: f"{_key(field, record)} {source}" for field in _SOURCE_LABELS}
+    upload_key = f"{_key('uploaded table', record)} {source}"
+    column_key = f"{_key('label column', record)} {source}"
 
     def read_from_there() -> None:
-        typed = {field: typed_path(st.session_state[key]) for field, key in keys.items()}
+        state = st.session_state
+        typed = {field: typed_path(state[key]) for field, key in keys.items()}
+        uploaded = add.keep([state[upload_key]]) if state[upload_key] else None
+        if uploaded:
+            typed["labels"] = str(uploaded)
         moved = source.moved_to(typed.pop("path") or source.path)  # a table or masks inside the folder move with it
         edited = {field: path for field, path in typed.items() if path != getattr(source, field)}
-        _rescan(record, replace(moved, **edited))
+        _rescan(record, _with_label_column(replace(moved, **edited), source, state[column_key]), uploaded)
 
     with st.form(_key("source", record), border=False, width=480):
         st.write("If the files have moved, or have a new table or masks. Corrections, views and results stay.")
         for field, label in _SOURCE_LABELS.items():
             st.text_input(label, getattr(source, field) or "", key=keys[field])
+        st.file_uploader("Or upload a label table", type=list(TABLE_EXTENSIONS), key=upload_key)
+        st.text_input("Label column", source.columns.label or "", key=column_key, placeholder="Found by itself")
         st.form_submit_button("Read from there", type="primary", on_click=notices.action(read_from_there))
 
 
 def _offer_removal(record: Record) -> None:
     st.write(
         "The files and the results stay. Importing it again under this name brings the results back, "
-        "without the corrections."
+        "without the corrections and without the labels that were given here."
     )
     remove = notices.action(datasets.remove, lab(), record)
     st.button("Remove this dataset", type="primary", key=_key("remove", record), on_click=remove)
 
 
 def _list_corrections(record: Record) -> None:
+    """List the corrections a page at a time, as labelling makes one for every image."""
     st.subheader("Corrections")
     present = datasets.scanned_files(lab(), record)
-    for file, edit in record.edits.items():
+    lines = {}
+    for file, edit in sorted(record.edits.items()):
         subject = file if file in present else f"{file} (the file is gone)"
+        lines[file] = f"{subject}: {_in_words(edit)}"
+
+    files = list(lines)
+    if len(files) > _CORRECTIONS_PER_PAGE:
+        wanted = st.text_input("Find a correction", placeholder="Part of a file name or of a change", width=300)
+        files = [file for file in files if wanted.casefold() in lines[file].casefold()]
+    if not files:
+        st.caption("No correction matches.")
+    on_page = gallery.choose_page(len(files), _CORRECTIONS_PER_PAGE, _key("corrections", record), noun="corrections")
+    for file in files[on_page]:
         with st.container(horizontal=True, vertical_alignment="center"):
             undo = notices.action(datasets.undo, lab(), record, file)
             st.button("Undo", key=f"{_key('undo', record)} {file}", on_click=undo)
-            st.text(f"{subject}: {_in_words(edit)}")
+            st.text(lines[file])
 
 
 def _in_words(edit: Edit) -> str:
     changes = []
     if edit.label:
         changes.append(f"label {edit.label}")
+    if edit.label == "":
+        changes.append("label taken away")
     if edit.mask:
         changes.append("new mask")
     if edit.excluded:
         changes.append("excluded")
+    if edit.apart:
+        changes.append("taken out of its group")
+    if edit.joined:
+        changes.append("joined with others")
     return ", ".join(changes) or "no change"

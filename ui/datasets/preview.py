@@ -1,5 +1,6 @@
 """A look at what a new dataset's files hold, in which the user can correct its columns before importing it."""
 
+import math
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import NamedTuple, NoReturn
 
 import pandas as pd
 import streamlit as st
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Columns, Source
+from lesionlab.core.datasets.questions import Sample
 from lesionlab.core.datasets.scan import Found
 from lesionlab.core.keys import digest
 from lesionlab.service import datasets, scanning
-from lesionlab.ui import jobs, shell
+from lesionlab.ui import gallery, jobs, shell
+from lesionlab.ui.datasets import question, remarks
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import plain
+from lesionlab.ui.text import class_with_count, counted, plain
 
 _MOST_CLASSES_NAMED = 20
 _MOST_ROWS_SHOWN = 200
@@ -54,9 +57,13 @@ class _Incoming:
     allowed: list[Path] | None
     attempt: str  # part of the keys, so that a second look reads the files again
 
-    def use_column(self, field: str, column: str) -> None:
+    def use_column(self, field: str, column: str | None) -> None:
         columns = replace(self.source.columns, **{field: column})
         self.source = replace(self.source, columns=columns)
+
+    def widget_key(self, name: str) -> str:
+        """Each state of the source has widgets of its own, which start from what was found for it."""
+        return f"{name} {digest(self.source, self.attempt)}"
 
 
 def open_for(source: Source, name: str, allowed: list[Path] | None) -> NoReturn:
@@ -86,14 +93,21 @@ def show() -> None:
         return
 
     found: Found = done.result
+    if found.question:
+        question.ask(found.question, incoming.attempt, answer=incoming.use_column)
+        st.caption("Or choose any column:")
     for role, column in zip(_ROLES, st.columns(len(_ROLES))):
         with column:
             _choose_column(incoming, found, role)
-    if found.problem:
-        st.warning(plain(found.problem.replace(" (--label-column)", " above")), icon=":material/help:")
+    if found.question:
         return
-    _show_contents(found)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _choose_image_type(incoming, found)
+        _offer_no_labels(incoming, found)
+    _show_summary(found.images)
     _offer_import(incoming, key)
+    remarks.show(found.notes, found.skipped)
+    _show_images(found.images, incoming.attempt)
 
 
 def _offer_other_columns(incoming: _Incoming, error: str) -> None:
@@ -103,8 +117,9 @@ def _offer_other_columns(incoming: _Incoming, error: str) -> None:
         if id_column:
             incoming.use_column("id", id_column)
             st.rerun()
-    if incoming.source.columns != Columns() and st.button("Infer the columns again"):
-        incoming.source = replace(incoming.source, columns=Columns())
+    without_choices = replace(incoming.source, columns=Columns(), image_type=None)
+    if incoming.source != without_choices and st.button("Infer the columns again"):
+        incoming.source = without_choices
         st.rerun()
 
 
@@ -117,11 +132,12 @@ def _choose_column(incoming: _Incoming, found: Found, role: _Role) -> None:
         options.insert(0, "")
     options = list(dict.fromkeys(options))
 
-    key = f"column {role.field} {digest(incoming.source, incoming.attempt)}"
+    is_asked = found.question is not None and found.question.role == role.field
+    key = incoming.widget_key(f"column {role.field}")
     st.selectbox(
         role.label,
         options,
-        index=options.index(chosen),
+        index=None if is_asked else options.index(chosen),
         format_func=lambda name: name or "(no column)",
         key=key,
         help=role.about,
@@ -129,18 +145,64 @@ def _choose_column(incoming: _Incoming, found: Found, role: _Role) -> None:
     )
 
 
-def _show_contents(found: Found) -> None:
-    images = found.images
-    class_counts = images["label"].value_counts().head(_MOST_CLASSES_NAMED)
-    classes = ", ".join(f"{label} ({count:,})" for label, count in class_counts.items())
+def _choose_image_type(incoming: _Incoming, found: Found) -> None:
+    """Offer to keep one kind of image, where a source has several."""
+    if not found.image_types:
+        return
+    titles = {"": "All"} | {kind: f"{kind} ({count:,})" for kind, count in found.image_types.items()}
+    key = incoming.widget_key("kind")
+
+    def keep_kind() -> None:
+        incoming.source = replace(incoming.source, image_type=st.session_state[key] or None)
+
+    st.segmented_control(
+        "Kind of image",
+        list(titles),
+        default=incoming.source.image_type or "",
+        required=True,
+        format_func=lambda kind: plain(titles[kind]),
+        key=key,
+        help="Different kinds of image look very unlike each other, so a study usually takes one.",
+        on_change=keep_kind,
+    )
+
+
+def _offer_no_labels(incoming: _Incoming, found: Found) -> None:
+    is_chosen = incoming.source.columns.label == ""
+    if not is_chosen and not found.chosen.label:  # there are none to do without
+        return
+    st.toggle(
+        "Import without labels",
+        value=is_chosen,
+        key=incoming.widget_key("no labels"),
+        help="For folders or columns that are no classes. Every image is kept, to browse, label and predict on.",
+        on_change=incoming.use_column,
+        args=["label", None if is_chosen else ""],
+    )
+
+
+def _show_summary(images: pd.DataFrame) -> None:
+    labels = images["label"]
+    class_counts = labels[labels != ""].value_counts()
+    named = [class_with_count(label, count) for label, count in class_counts.head(_MOST_CLASSES_NAMED).items()]
+    if len(class_counts) > len(named):
+        named.append(f"and {len(class_counts) - len(named):,} more")
+    classes = f"Classes: {', '.join(named)}."
+    if not named:
+        classes = "No labels. After the import you can label them, or let a model classify them."
     with_mask = (images["mask"] != "").sum()
-    st.success(plain(f"{len(images):,} images, {with_mask:,} with a mask. Classes: {classes}."))
-    st.dataframe(images[["name", "label", "lesion", "split"]].head(_MOST_ROWS_SHOWN), hide_index=True, height=210)
-    for note in found.notes:
-        st.caption(plain(note))
-    if found.skipped:
-        with st.expander(f"{len(found.skipped):,} files will be skipped"):
-            st.dataframe(pd.DataFrame([asdict(skipped) for skipped in found.skipped]), hide_index=True)
+    st.success(plain(f"{counted(len(images), 'image')}, {with_mask:,} with a mask. {classes}"))
+
+
+def _show_images(images: pd.DataFrame, attempt: str) -> None:
+    if images.empty:
+        return
+    per_label = math.ceil(gallery.IMAGES_IN_A_ROW / images["label"].nunique())
+    few = images.groupby("label").head(per_label).head(gallery.IMAGES_IN_A_ROW)
+    samples = [Sample(path, label) for path, label in zip(few["path"], few["label"])]
+    question.show_samples(samples, attempt, gallery.IMAGES_IN_A_ROW)
+    filled_columns = [name for name in ("name", "label", "lesion", "split") if (images[name] != "").any()]
+    st.dataframe(images[filled_columns].head(_MOST_ROWS_SHOWN), hide_index=True, height=210)
 
 
 def _offer_import(incoming: _Incoming, preview_key: str) -> None:

@@ -7,15 +7,11 @@ import streamlit as st
 
 from lesionlab.core.keys import digest
 from lesionlab.core.models.model import Model
-from lesionlab.core.runtime.jobs import Job
-from lesionlab.core.runtime.workers import mapper
 from lesionlab.service import models
 from lesionlab.service.export import tables
 from lesionlab.ui import jobs
 from lesionlab.ui.predict import inputs
 from lesionlab.ui.server import lab
-
-_SECONDS_PER_IMAGE = 0.02
 
 
 def show(chosen: Sequence[Model]) -> None:
@@ -35,23 +31,22 @@ def show(chosen: Sequence[Model]) -> None:
             questions.append(models.Question(model_file, manifest.recipe.plugins, file.name, file.getvalue(), patient))
             model_names.append(manifest.name)
 
-    def classify_all(job: Job) -> list[dict]:
-        map_on_workers = mapper(lab().workers, job, "Classifying", _SECONDS_PER_IMAGE)
-        return list(map_on_workers(models.classify, questions))
-
     file_ids = [file.file_id for file in files]
     model_states = [(model.manifest, model.identity) for model in chosen]
     key = digest("many", file_ids, model_states, patient)
-    if done := jobs.result(key, f"Classify {len(files)} images", classify_all):
-        _show_table(tables.answers(done.result, model_names))
+    if done := jobs.result(
+        key, f"Classify {len(files)} images", lambda job: models.classify_all(lab(), job, questions)
+    ):
+        show_table(tables.answers(done.result, model_names))
 
 
-def _show_table(table: pd.DataFrame) -> None:
+def show_table(table: pd.DataFrame) -> None:
+    """Show a table of answers, and offer it as a file."""
     three_decimals = {name: st.column_config.NumberColumn(format="%.3f") for name in table.select_dtypes(float)}
     st.dataframe(table, hide_index=True, placeholder="", column_config=three_decimals)
     st.download_button(
         "Download the table",
-        tables.to_csv(table),
+        lambda: tables.to_csv(table),
         file_name="predictions.csv",
         icon=":material/download:",
         on_click="ignore",

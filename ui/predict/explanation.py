@@ -11,6 +11,7 @@ from PIL import ImageColor
 
 from lesionlab.core.features.blocks import Block, features_of
 from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging.digests import FILE_DIGITS, file_part
 from lesionlab.core.imaging.prepare import Prepared
 from lesionlab.core.models import explain
 from lesionlab.core.models.model import Model
@@ -97,11 +98,11 @@ def _nearest_lesions(verdict: Verdict) -> None:
     manifest = model.manifest
     nearest = explain.nearest(model, verdict.values)
     labels = [manifest.classes[label] for label in model.arrays["labels"][nearest]]
-    wanted_digests = model.arrays["digests"][nearest].astype(str)
+    wanted_digests = [file_part(digest) for digest in model.arrays["digests"][nearest].astype(str)]
 
     if datasets.exists(lab(), manifest.dataset):
         dataset = datasets.get(lab(), manifest.dataset)
-        digests = dataset.images["digest"].drop_duplicates()
+        digests = dataset.images["digest"].str[:FILE_DIGITS].drop_duplicates()
         places = pd.Index(digests).get_indexer(wanted_digests)  # -1 for an image that is gone
         if (places >= 0).all():
             gallery.show(dataset, digests.index[places], f"near {manifest.name}", captions=labels)

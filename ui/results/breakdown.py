@@ -7,7 +7,7 @@ from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.learning.metrics import Predictions
 from lesionlab.service import breakdown
 from lesionlab.ui import shell
-from lesionlab.ui.datasets.browse import facets
+from lesionlab.ui.datasets.filters import facets
 from lesionlab.ui.text import plain
 
 
