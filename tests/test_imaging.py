@@ -5,6 +5,7 @@ import io
 import cv2
 import numpy as np
 import pytest
+from image_files import in_16_bits, saved
 from PIL import ExifTags, Image
 from support import picture
 
@@ -18,25 +19,11 @@ REGION = np.zeros((48, 64), np.uint8)
 REGION[8:20, 12:40] = 1
 
 
-def saved(image, kind="PNG", **options):
-    """Encode an array or a Pillow image."""
-    if not isinstance(image, Image.Image):
-        image = Image.fromarray(image)
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()
-
-
 def sideways(pixels):
     """Encode pixels as a camera on its side does: turned, with a tag that says how to turn them back."""
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     return saved(np.rot90(pixels), exif=exif)
-
-
-def in_16_bits(extension):
-    _, encoded = cv2.imencode(extension, RGB[..., ::-1].astype(np.uint16) * 257)
-    return encoded.tobytes()
 
 
 def as_rgb(gray):
@@ -51,8 +38,8 @@ def as_rgb(gray):
         saved(RGB, "WEBP", lossless=True),
         saved(Image.fromarray(RGB).convert("RGBA")),
         saved(Image.fromarray(RGB).convert("CMYK"), "TIFF"),
-        in_16_bits(".png"),
-        in_16_bits(".tiff"),
+        in_16_bits(RGB.astype(np.uint16) * 257, ".png"),
+        in_16_bits(RGB.astype(np.uint16) * 257, ".tiff"),
         sideways(RGB),
     ],
     ids=["bmp", "tiff", "webp", "rgba", "cmyk", "png16", "tiff16", "exif"],

@@ -38,7 +38,7 @@ def form(original: Original) -> None:
     """Ask for corrections, and on saving them redraw the whole page."""
     dataset, image = original
     with st.form(f"correct {dataset.record.id} {image['name']} {image['digest']}", border=False):
-        present_label = dataset.classes.index(image["label"])
+        present_label = dataset.classes.index(image["label"]) if image["label"] else None
         label = st.selectbox("Label", dataset.classes, index=present_label, accept_new_options=True)
         mask = st.file_uploader("Replace the mask")
         excluded = st.checkbox("Exclude this image")
@@ -49,7 +49,7 @@ def form(original: Original) -> None:
         st.caption(plain(about))
         if st.form_submit_button("Save", type="primary"):
             with shell.errors():
-                _save(original, label, mask.getvalue() if mask else None, excluded)
+                _save(original, label or "", mask.getvalue() if mask else None, excluded)
                 st.rerun()
 
 

@@ -15,6 +15,7 @@ from lesionlab.core.datasets.own_tables import UNTITLED, OwnTable
 from lesionlab.core.descriptors.base import Descriptor, Feature
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.bystanders import Giveaways, kind_of_bystander
+from lesionlab.core.imaging.digests import file_part
 from lesionlab.core.keys import digest
 
 _LARGEST_VALUE = 1e16  # learning sums squares as float32, which ends at 3e38
@@ -49,10 +50,11 @@ class FeatureTable(NamedTuple):
 def _refuse_images_without_row(joined: Joined, images: pd.DataFrame, datasets: Sequence[Dataset]) -> None:
     covered = images["digest"].iloc[joined.image]
     for dataset in datasets:
-        missing = dataset.images["name"][~dataset.images["digest"].isin(covered)]
+        labelled = dataset.labelled.images
+        missing = labelled["name"][~labelled["digest"].isin(covered)]
         if len(missing):
             raise UserError(
-                f"There is no row in {joined.title} for {len(missing):,} of the {len(dataset.images):,} images of "
+                f"There is no row in {joined.title} for {len(missing):,} of the {len(labelled):,} images of "
                 f"{dataset.record.name}: {some_of(sorted(missing))}. Add their rows, with blank cells if there are "
                 "no values, or exclude these images from the dataset."
             )
@@ -182,7 +184,8 @@ class _LookUp:
     def __call__(self, dataset: Dataset) -> np.ndarray:
         assert self._load, "only the process that holds the store looks values up"
         values = self._load()
-        rows = pd.Index(values.digests).get_indexer(dataset.images["digest"])
+        row_of_file = {file_part(each): row for row, each in enumerate(values.digests.tolist())}
+        rows = np.array([row_of_file.get(file_part(each), -1) for each in dataset.images["digest"].tolist()], int)
         missing = sorted(dataset.images["name"][rows < 0])
         if missing:
             raise UserError(

@@ -128,6 +128,8 @@ def _decoded(dataset: "Dataset") -> Image.Image:
     from pydicom.pixels import pixel_array
 
     values = pixel_array(dataset, index=0)  # with YBR converted to RGB
+    if values.ndim == 3 and dataset.BitsStored == 8 and values.dtype == np.uint8:
+        return Image.fromarray(values)
     shares = _shares_of_white(values, dataset).clip(0, 1)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         shares = 1 - shares
@@ -140,7 +142,7 @@ def _first_frame(data: bytes) -> Frame:
     _refuse_unreadable_encoding(data)
     dataset = dcmread(io.BytesIO(data), specific_tags=list(_PICTURE_TAGS))
     if "PixelData" not in dataset:
-        raise _unusable("with no picture in it")
+        raise _unusable("with no complete picture in it")
     refuse_too_large(dataset.Columns, dataset.Rows)
     frame = _compressed_frame(dataset)
     if frame is None or not _shows_as_a_jpeg_file(frame, dataset):

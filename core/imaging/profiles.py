@@ -61,8 +61,10 @@ def _changes_colors(transform: "ImageCmsTransform") -> bool:
 def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
     from PIL import ImageCms
 
+    srgb = ImageCms.createProfile("sRGB")
+    flags = ImageCms.Flags.NOOPTIMIZE if mode == "L" else ImageCms.Flags.NONE  # else dark grays are off by 10 levels
     try:
-        transform = ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB", flags=flags)
     except ImageCms.PyCMSError:
         return None
     return transform if _changes_colors(transform) else None

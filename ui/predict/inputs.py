@@ -10,7 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 from lesionlab.core import descriptors
 from lesionlab.core.datasets import patients
 from lesionlab.core.features.pictures import files_of, verified
-from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.models.model import Model
 from lesionlab.ui import shell
 from lesionlab.ui.text import plain
@@ -53,7 +52,7 @@ def ask_for_case(chosen: Sequence[Model]) -> Case | None:
     if source == "Dataset":
         return _case_from_dataset(right)
     if source == "Upload":
-        file = right.file_uploader("Image", type=list(EXTENSIONS), label_visibility="collapsed")
+        file = right.file_uploader("Image", label_visibility="collapsed")  # of any name: DICOM often has no extension
     else:
         file = right.camera_input("Photo")
     patient = ask_for_patient(chosen)
@@ -69,7 +68,9 @@ def _case_from_dataset(place: DeltaGenerator) -> Case:
     number = place.number_input(label, min_value=1, max_value=len(images), width=320)
     test_images_first = np.argsort(~dataset.test_rows, kind="stable")
     row = int(test_images_first[number - 1])
-    st.caption(plain(f"{images.at[row, 'name']} is labelled {images.at[row, 'label']}."))
+    image = images.iloc[row]
+    state = f"is labelled {image['label']}" if image["label"] else "has no label"
+    st.caption(plain(f"{image['name']} {state}."))
 
     [files] = files_of(images.iloc[[row]])
     patient = patients.all_three(dataset.patients).iloc[row]
