@@ -175,7 +175,6 @@ def _offer_no_labels(incoming: _Incoming, found: Found) -> None:
         "Import without labels",
         value=is_chosen,
         key=incoming.widget_key("no labels"),
-        help="For folders or columns that are no classes. Every image is kept, to browse, label and predict on.",
         on_change=incoming.use_column,
         args=["label", None if is_chosen else ""],
     )
