@@ -5,9 +5,12 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.diagnoses import with_full_name
 from lesionlab.core.datasets.external import External, suggest_external
-from lesionlab.core.datasets.vocabulary import tidy, with_full_name
+from lesionlab.core.datasets.labelled import to_learn_from
+from lesionlab.core.datasets.spelling import tidy
 from lesionlab.service import datasets
+from lesionlab.ui import shell
 from lesionlab.ui.server import lab
 from lesionlab.ui.text import plain
 
@@ -89,6 +92,8 @@ def choose(dataset: Dataset) -> External | None:
         return None
 
     other = datasets.get(lab(), name)
+    with shell.errors():
+        to_learn_from(other)  # says so if it has no labels to test against
     sides = _sides(dataset, other)
     for key, text in _field_texts(sides, suggest_external(dataset, other)).items():
         st.session_state.setdefault(key, text)

@@ -1,177 +1,232 @@
-"""Downloading public images from the ISIC Archive, by the protocol of its own client, isic-cli."""
+"""Searching the ISIC Archive's public images, by the protocol of its own client, isic-cli."""
 
-import os
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from http import HTTPStatus
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Generic, TypeVar
 
 import httpx
-import pandas as pd
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+import msgspec
 
+from lesionlab.core.datasets.isic_client import Client, connect
+from lesionlab.core.datasets.spelling import words
 from lesionlab.core.errors import UserError
-from lesionlab.core.imaging.decode import EXTENSIONS
-from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
+from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES
 from lesionlab.core.runtime.jobs import Job
 
-API = "https://api.isic-archive.com/api/v2/"
-Json = dict[str, Any]
+DERMOSCOPIC = "dermoscopic"
+UNTYPED = "unspecified"  # stands for the type of an image that has none
+ALL_TYPES = "all"
+IMAGE_TYPES = (
+    DERMOSCOPIC,
+    "clinical: close-up",
+    "clinical: overview",
+    "TBP tile: close-up",
+    "TBP tile: overview",
+    "RCM: macroscopic",
+    "RCM: tile",
+    "RCM: mosaic",
+    UNTYPED,
+)
 
-_ATTEMPTS = 5
-_TIMEOUT_SECONDS = 20
-_PARALLEL_DOWNLOADS = 4
-_BAD_QUERY_STATUSES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
-_SAFE_ID = re.compile(r"[\w-]+")  # an id becomes a file name
+_MOST_IMAGES = MAX_FILES - 1  # the table is a file too
+_MOST_PASSED_OVER = 1000  # images of other types to page through, before the archive is asked for one type alone
+
+Entry = TypeVar("Entry")
+
+
+class _Page(msgspec.Struct, Generic[Entry]):
+    results: list[Entry]
+    next: str | None
+
+
+class _Collection(msgspec.Struct):
+    id: int
+    name: str
+
+
+class _File(msgspec.Struct):
+    url: str
+    size: int | None = None  # an estimate: the archive measures it before it embeds the licence
+
+
+class _Files(msgspec.Struct):
+    full: _File
+
+
+class _Metadata(msgspec.Struct):
+    acquisition: dict[str, Any] = {}
+    clinical: dict[str, Any] = {}
+
+
+class Image(msgspec.Struct):
+    """The archive's entry of an image. Its metadata holds only the fields that have a value."""
+
+    isic_id: Annotated[str, msgspec.Meta(pattern=r"\A[\w-]{1,100}\Z")]  # it becomes a file name
+    files: _Files
+    attribution: str | None = None
+    copyright_license: str | None = None
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """Its row in the archive's metadata.csv."""
+        credit = {"isic_id": self.isic_id, "attribution": self.attribution, "copyright_license": self.copyright_license}
+        return credit | self.metadata.acquisition | self.metadata.clinical
+
+    @property
+    def image_type(self) -> str:
+        """How it was taken, as a rule one of IMAGE_TYPES."""
+        return self.row.get("image_type") or UNTYPED
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The archive's entries of some images, their size in all, and the number under each licence."""
+    """Some images of the archive, and the number of other matches that were passed over for their type."""
 
-    images: list[Json]
-    bytes: int
-    licences: dict[str, int]
+    images: list[Image]
+    passed_over: Counter[str]
 
+    @property
+    def bytes(self) -> int:
+        """About how much there is to download."""
+        return sum(image.files.full.size or 0 for image in self.images)
 
-def _may_pass(error: BaseException) -> bool:
-    if isinstance(error, httpx.HTTPStatusError):
-        return error.response.status_code == HTTPStatus.TOO_MANY_REQUESTS or error.response.is_server_error
-    return isinstance(error, httpx.TransportError)
+    @property
+    def licences(self) -> dict[str, int]:
+        """The number of images under each licence."""
+        return Counter(image.copyright_license or "not stated" for image in self.images)
 
-
-_retried = retry(
-    retry=retry_if_exception(_may_pass),
-    stop=stop_after_attempt(_ATTEMPTS),
-    wait=wait_exponential(multiplier=0.1),
-    reraise=True,
-)
-
-
-@contextmanager
-def _client() -> Iterator[httpx.Client]:
-    """Connect to the archive. Whatever goes wrong with it inside the block is worded for the user."""
-    address = os.environ.get("LESIONLAB_ISIC_API", API)
-    try:
-        with httpx.Client(base_url=address, timeout=_TIMEOUT_SECONDS, follow_redirects=True) as client:
-            yield client
-    except (httpx.ConnectError, httpx.ConnectTimeout):
-        raise UserError("The ISIC Archive cannot be reached. This computer seems to be offline.") from None
-    except httpx.HTTPStatusError as error:
-        status = error.response.status_code
-        hint = "Check the query." if status in _BAD_QUERY_STATUSES else "Try again later; it resumes."
-        raise UserError(f"The ISIC Archive answered with error {status}. {hint}") from None
-    except httpx.HTTPError:
-        raise UserError("The connection to the ISIC Archive keeps breaking. Try again; the download resumes.") from None
-    except (ValueError, KeyError, TypeError):
-        raise UserError("The answer is not the ISIC Archive's. A proxy or a sign-in page may be in the way.") from None
+    @property
+    def types_in_words(self) -> str:
+        """Say which types of image were taken, and which were not."""
+        taken = Counter(image.image_type for image in self.images)
+        text = f"Image type: {_counts_in_words(taken)}."
+        if self.passed_over:
+            text += (
+                f" Left out of the matches that were looked at: {_counts_in_words(self.passed_over)}."
+                " To get those, choose another image type (--image-type)."
+            )
+        return text
 
 
-@_retried
-def _page(client: httpx.Client, url: str) -> Json:
-    return client.get(url).raise_for_status().json()
+@dataclass
+class _Sifted:
+    """The matches of a search that have been looked at."""
+
+    wanted: dict[str, Image] = field(default_factory=dict)  # by id, as pages can overlap
+    others: dict[str, Image] = field(default_factory=dict)
+    gave_up: bool = False  # too many were of other types
+
+    @property
+    def other_types(self) -> Counter[str]:
+        return Counter(image.image_type for image in self.others.values())
 
 
-def _results(client: httpx.Client, url: str | None) -> Iterator[Json]:
+def _counts_in_words(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.most_common())
+
+
+def _page(client: Client, url: str, shape: type[_Page[Entry]]) -> _Page[Entry]:
+    answer = client.retried(lambda: client.http.get(url).raise_for_status())
+    return msgspec.json.decode(answer.content, type=shape)
+
+
+def _entries(client: Client, url: str | None, shape: type[_Page[Entry]]) -> Iterator[Entry]:
     """Go through the entries of a list, page after page."""
     visited = set()
     while url and url not in visited:
         visited.add(url)
-        page = _page(client, url)
-        yield from page["results"]
-        url = page["next"]
+        page = _page(client, url, shape)
+        yield from page.results
+        url = page.next
 
 
-def collections() -> dict[int, str]:
+def collections(job: Job | None = None) -> dict[int, str]:
     """Return the name of each public collection, by its id."""
-    with _client() as client:
-        return {entry["id"]: entry["name"] for entry in _results(client, "collections/")}
+    with connect(job or Job()) as client:
+        return {entry.id: entry.name for entry in _entries(client, "collections/", _Page[_Collection])}
+
+
+def _types_named(image_type: str) -> list[str] | None:
+    """List the types that a name means, such as both clinical ones for `clinical`. None stands for all."""
+    name = words(image_type)
+    if name == ALL_TYPES:
+        return None
+    if name.startswith("derm"):  # as dermoscopy and dermatoscopic do
+        return [DERMOSCOPIC]
+    types = [known for known in IMAGE_TYPES if f"{words(known)} ".startswith(f"{name} ")]
+    if not types:
+        choices = ", ".join((*IMAGE_TYPES, ALL_TYPES))
+        raise UserError(f"The ISIC Archive has no image type '{image_type}'. Choose from: {choices}.")
+    return types
+
+
+def _narrowed(query: str, types: Collection[str]) -> str:
+    """Add the types to a query, in the archive's syntax."""
+    terms = ["-image_type:*" if name == UNTYPED else f'image_type:"{name}"' for name in types]
+    of_types = " OR ".join(terms)
+    return f"({query}) AND ({of_types})" if query else of_types
+
+
+@dataclass(frozen=True)
+class _Search:
+    """A user's search, which can be run for any types of image."""
+
+    client: Client
+    query: str
+    collection: int | None
+    count: int
+
+    def _sift(self, query: str, types: Collection[str] | None) -> _Sifted:
+        parameters = httpx.QueryParams(query=query, collections=self.collection)
+        sifted = _Sifted()
+        for image in _entries(self.client, f"images/search/?{parameters}", _Page[Image]):
+            is_wanted = types is None or image.image_type in types
+            pile = sifted.wanted if is_wanted else sifted.others
+            pile[image.isic_id] = image
+            self.client.job.text = f"Searching the ISIC Archive: {len(sifted.wanted):,} images so far"
+            sifted.gave_up = len(sifted.others) >= _MOST_PASSED_OVER
+            if sifted.gave_up or len(sifted.wanted) == self.count:
+                break
+        return sifted
+
+    def of_types(self, types: Collection[str] | None) -> Selection:
+        """Select matches of these types. The search runs as it was typed first, to learn what that leaves out."""
+        as_typed = self._sift(self.query, types)
+        wanted = as_typed.wanted
+        if types and as_typed.gave_up:
+            wanted = self._sift(_narrowed(self.query, types), types).wanted
+        return Selection(list(wanted.values()), as_typed.other_types)
+
+
+def _refuse_empty(selection: Selection) -> None:
+    if selection.images:
+        return
+    if selection.passed_over:
+        found = _counts_in_words(selection.passed_over)
+        raise UserError(f"No match is of that image type. The search found: {found}.")
+    raise UserError("No public image matches that search. Check the collection, and the query's spelling and case.")
 
 
 def select(
     query: str, collection: int | None, count: int, image_type: str | None = None, job: Job | None = None
 ) -> Selection:
-    """List the first `count` images that match, with their size and licences."""
-    if image_type:
-        query = " AND ".join(filter(None, [query and f"({query})", f'image_type:"{image_type}"']))
-    if job:
-        job.text = "Searching the ISIC Archive"
-    search = httpx.QueryParams(query=query, collections=collection or "")
-    with _client() as client:
-        found = islice(_results(client, f"images/search/?{search}"), min(count, MAX_FILES))
-        by_id = {image["isic_id"]: image for image in found}  # pages can overlap
-        images = list(by_id.values())
-        size = sum(image["files"]["full"]["size"] for image in images)
-        licences = Counter(image["copyright_license"] for image in images)
-    if not images:
-        raise UserError("No public image matches that search.")
-    if size > MAX_ARCHIVE_BYTES:
+    """List the first `count` matches of one type of image.
+
+    Without an `image_type` they are the dermoscopic ones, or those of the commonest type if there is none.
+    """
+    if count < 1:
+        raise UserError("Ask for at least one image.")
+    types = _types_named(image_type or DERMOSCOPIC)
+    with connect(job or Job()) as client:
+        client.job.text = "Searching the ISIC Archive"
+        search = _Search(client, query.strip(), collection, min(count, _MOST_IMAGES))
+        selection = search.of_types(types)
+        if not image_type and not selection.images and selection.passed_over:
+            [(commonest, _)] = selection.passed_over.most_common(1)
+            selection = search.of_types([commonest])
+    _refuse_empty(selection)
+    if selection.bytes > MAX_ARCHIVE_BYTES:
         raise UserError(f"That is more than the limit of {MAX_ARCHIVE_BYTES >> 30} GB. Ask for fewer images.")
-    return Selection(images, size, licences)
-
-
-def _filename(isic_id: str, url: str) -> str:
-    if not _SAFE_ID.fullmatch(isic_id):
-        raise ValueError(isic_id)
-    extension = httpx.URL(url).path.rpartition(".")[2].casefold()
-    if extension not in EXTENSIONS:
-        extension = "jpg"
-    return f"{isic_id}.{extension}"
-
-
-def _transfer(client: httpx.Client, url: str, size: int, partial: Path) -> None:
-    """Bring a file up to its `size`, asking only for the rest if a part of it is there."""
-    received = partial.stat().st_size if partial.exists() else 0
-    headers = {}
-    if 0 < received < size:
-        headers["Range"] = f"bytes={received}-"
-    with client.stream("GET", url, headers=headers) as response:
-        response.raise_for_status()
-        continues = response.status_code == HTTPStatus.PARTIAL_CONTENT
-        with partial.open("ab" if continues else "wb") as file:
-            for chunk in response.iter_bytes():
-                file.write(chunk)
-                if file.tell() > size:
-                    break
-    if partial.stat().st_size != size:
-        raise httpx.ReadError("the transfer was cut")
-
-
-@_retried
-def _fetch(client: httpx.Client, image: Json, folder: Path) -> None:
-    url = image["files"]["full"]["url"]
-    size = image["files"]["full"]["size"]
-    if size > MAX_IMAGE_BYTES:
-        raise ValueError(image["isic_id"])
-    target = folder / _filename(image["isic_id"], url)
-    if target.exists() and target.stat().st_size == size:
-        return
-    partial = folder / f".{target.name}"  # hidden, so that an import never sees half a file
-    _transfer(client, url, size, partial)
-    partial.replace(target)
-
-
-def _metadata_row(image: Json) -> Json:
-    credit = {key: image[key] for key in ("isic_id", "attribution", "copyright_license")}
-    return credit | image["metadata"]["acquisition"] | image["metadata"]["clinical"]
-
-
-def download(selection: Selection, folder: Path, progress: Callable[[int, int], None]) -> None:
-    """Fetch the images that `folder` lacks, and write the archive's metadata.csv beside them."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with _client() as client, ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
-        try:
-            fetches = [pool.submit(_fetch, client, image, folder) for image in selection.images]
-            for done, fetch in enumerate(fetches, start=1):
-                fetch.result()
-                progress(done, len(fetches))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        rows = [_metadata_row(image) for image in selection.images]
-    pd.DataFrame(rows, dtype=object).to_csv(folder / "metadata.csv", index=False)
+    return selection

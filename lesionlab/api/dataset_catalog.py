@@ -10,7 +10,7 @@ from lesionlab.core.datasets import isic
 from lesionlab.core.datasets.dataset import Source
 from lesionlab.core.errors import UserError
 from lesionlab.core.runtime.jobs import Job
-from lesionlab.service import datasets
+from lesionlab.service import datasets, downloads
 
 
 def names(connection: Connection) -> list[str]:
@@ -59,6 +59,6 @@ def download(connection: Connection, query: str, collection: int | None, count: 
 
     def work(job: Job) -> Path:
         job.text = "Searching the ISIC Archive"
-        return datasets.download(backend, job, isic.select(query, collection, count))
+        return downloads.download(backend, job, isic.select(query, collection, count))
 
     return connection.perform(work)
