@@ -4,6 +4,7 @@ MIN_SIDE = 16
 MAX_PIXELS = 64_000_000
 MAX_IMAGE_BYTES = 512 * 2**20
 MAX_FILES = 500_000
+MAX_NAMESAKES = 100  # files of one name in one folder of a zip or an upload
 MAX_ARCHIVE_BYTES = 100 * 2**30
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_ARRAY_BYTES = 1536 * 2**20

@@ -1,4 +1,4 @@
-"""What kind of file a name stands for. Only a file whose name has no extension is opened, for its first bytes."""
+"""What kind of file a name stands for. Only a file whose extension is missing or vague is opened."""
 
 import codecs
 import re
@@ -6,13 +6,15 @@ from enum import Enum, auto
 from pathlib import Path
 
 from lesionlab.core.imaging.decode import EXTENSIONS
+from lesionlab.core.imaging.dicom import is_dicom_file
 
 TABLE_EXTENSIONS = ("csv", "tsv", "tab", "txt", "xlsx", "json", "jsonl", "ndjson", "parquet")
 SETTINGS_EXTENSIONS = ("yaml", "yml", "names", "labels", "data")  # where a YOLO export may name its classes
 _DOCUMENT_EXTENSIONS = ("md", "rst", "pdf", "doc", "docx", "html", "py", "ipynb")
 _ARCHIVE_EXTENSIONS = ("zip", "tar", "gz", "tgz", "7z", "rar", "npz")
 _PROSE_EXTENSIONS = ("", "txt", "md")
-_READ_EXTENSIONS = frozenset({"", *EXTENSIONS, *TABLE_EXTENSIONS, *SETTINGS_EXTENSIONS})
+_VAGUE_EXTENSIONS = ("", "ima", "dic", "jfif", "jpe")  # the first bytes of such a file say what it is
+_READ_EXTENSIONS = frozenset({*_VAGUE_EXTENSIONS, *EXTENSIONS, *TABLE_EXTENSIONS, *SETTINGS_EXTENSIONS})
 
 _JUNK = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir", "__pycache__", "icon\r"}
 _CREDITS = re.compile(r"licen[sc]e|attribution|^cc-", re.IGNORECASE)
@@ -20,7 +22,7 @@ _README = re.compile(r"read[ _-]?me", re.IGNORECASE)
 _UNUSABLE_CHARACTER = re.compile("[\0-\x1f\x7f\ud800-\udfff]")  # surrogates stand for bytes that are not UTF-8
 
 _HEAD_BYTES = 512
-_PICTURE_MARK = re.compile(rb".{128}DICM|\xff\xd8\xff|\x89PNG", re.DOTALL)  # DICOM, JPEG, PNG
+_PICTURE_MARKS = (b"\xff\xd8\xff", b"\x89PNG")  # JPEG and PNG
 _BINARY_TABLE_MARKS = (b"PAR1", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # Parquet, and Excel's Unicode Text
 
 
@@ -73,7 +75,7 @@ def _kind_by_content(path: Path) -> Kind:
         return Kind.OTHER
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    if _PICTURE_MARK.match(head):
+    if head.startswith(_PICTURE_MARKS) or is_dicom_file(str(path)):
         return Kind.PICTURE
     is_text = bool(head) and b"\0" not in head
     return Kind.TABLE if is_text or head.startswith(_BINARY_TABLE_MARKS) else Kind.OTHER
@@ -82,7 +84,9 @@ def _kind_by_content(path: Path) -> Kind:
 def kind_of(path: str, filename: str) -> Kind:
     """Tell a file's kind. One without an extension raises `OSError` if it cannot be opened."""
     extension = extension_of(filename)
-    kind = _KIND_OF_EXTENSION.get(extension, Kind.OTHER) if extension else _kind_by_content(Path(path))
+    kind = _KIND_OF_EXTENSION.get(extension, Kind.OTHER)
+    if extension in _VAGUE_EXTENSIONS:
+        kind = _kind_by_content(Path(path))
     if kind is Kind.PICTURE or extension not in _PROSE_EXTENSIONS:
         return kind
     if _CREDITS.search(filename):

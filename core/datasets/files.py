@@ -1,47 +1,27 @@
-"""Walking a folder: which files are images, masks and tables, and which mask belongs to which image."""
+"""Walking a folder, and giving every file in it a place: among the images, masks and tables, or left out."""
 
 import os
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from lesionlab.core.datasets.dataset import Skipped
+from lesionlab.core.datasets.file import File, key_of
 from lesionlab.core.datasets.file_kinds import Kind, is_junk, is_usable, kind_of
-from lesionlab.core.datasets.folders import Folders, classes_of, split_in
-from lesionlab.core.datasets.vocabulary import tidy, words
+from lesionlab.core.datasets.folders import Folders, meanings_of
+from lesionlab.core.datasets.mask_files import images_and_masks, mask_paths, region_maps
 from lesionlab.core.errors import UserError
-from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_FILES
 
-_ANNOTATIONS = re.compile(r"_superpixels$|_attribute_|_roi(/|$)")  # of ISIC and PH2: neither photos nor lesion masks
-_MASK_SUFFIX = re.compile(r"[ _.-](segmentation|mask|seg|lesion|gt)$")
-_MASK_WORDS = {"mask", "masks", "segmentation", "segmentations"}
+__all__ = ["File", "Listing", "confine", "folder_meanings", "key_of", "list_files", "match_masks", "walk"]
+
 _NAMED_IN_A_NOTE = 5
 _WHY_SKIPPED = {
     Kind.ARCHIVE: "it is an archive inside the source; unpack it there, or import it by itself",
     Kind.OTHER: "it is not a supported type of image or table",
 }
-
-
-class File(NamedTuple):
-    """A file's full path, and its place inside the folder that was walked."""
-
-    path: str
-    folders: Folders
-    filename: str
-
-    @property
-    def name(self) -> str:
-        """The path inside that folder, with forward slashes on every system."""
-        return "/".join((*self.folders, self.filename))
-
-    @property
-    def key(self) -> str:
-        """What the file's name shares with its id in a table."""
-        return key_of(self.filename)
 
 
 @dataclass
@@ -56,12 +36,25 @@ class Listing:
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # count the files that hold nothing to import
 
+    def why_no_images(self, source: str) -> str:
+        """Say that a source holds no images, and what was skipped in it."""
+        message = f"There are no images in {source}."
+        for reason, count in Counter(each.reason for each in self.skipped).most_common(_NAMED_IN_A_NOTE):
+            example = next(each.file for each in self.skipped if each.reason == reason)
+            others = f" (and {count - 1:,} more)" if count > 1 else ""
+            message += f" {example}{others} was skipped because {reason}."
+        if self.masks:
+            message += f" {len(self.masks):,} pictures are named as masks."
+        return " ".join([message, *self.notes])
+
 
 class FolderMeanings(NamedTuple):
-    """A class and a split for each image. Either may be empty."""
+    """A class, a split and a patient or lesion for each image. Any may be empty."""
 
     classes: list[str]
     splits: list[str]
+    cases: list[str]
+    are_doubtful: bool  # the classes could as well be patients or batches, so the user has to say
 
 
 class Walked(NamedTuple):
@@ -75,20 +68,6 @@ class _Unvisited(NamedTuple):
     path: str
     folders: Folders
     ancestors: frozenset[Path]  # with their links followed
-
-
-def key_of(name: str) -> str:
-    """Reduce a file name or an id to what both share: `A_downsampled.JPG` and `a` both give `a`."""
-    key = tidy(name).casefold()
-    stem, dot, extension = key.rpartition(".")
-    if dot and extension in EXTENSIONS:
-        key = stem
-    return key.removesuffix("_downsampled")
-
-
-def mask_key(mask: File) -> str:
-    """Return the key of the image that a mask is named after: `a` for `a_segmentation.png`."""
-    return key_of(_MASK_SUFFIX.sub("", mask.key))
 
 
 def confine(path: str | Path, allowed: Sequence[Path] | None) -> None:
@@ -169,15 +148,10 @@ def _sorted_by_kind(walked: Walked) -> Listing:
     for kind, reason in _WHY_SKIPPED.items():
         skipped += [Skipped(file.name, reason) for file in by_kind[kind]]
 
-    pictures = []
-    regions = []
-    for file in by_kind[Kind.PICTURE]:
-        if _ANNOTATIONS.search(key_of(file.name)):
-            regions.append(file)
-        else:
-            pictures.append(file)
+    regions = region_maps(by_kind[Kind.PICTURE])
+    region_paths = {file.path for file in regions}
     return Listing(
-        images=pictures,
+        images=[file for file in by_kind[Kind.PICTURE] if file.path not in region_paths],
         tables=by_kind[Kind.TABLE],
         credits=by_kind[Kind.CREDIT],
         settings=by_kind[Kind.SETTINGS],
@@ -186,34 +160,16 @@ def _sorted_by_kind(walked: Walked) -> Listing:
     )
 
 
-def _is_mask_folder(folders: Folders) -> bool:
-    return not _MASK_WORDS.isdisjoint(words(" ".join(folders)).split())
-
-
-def _is_named_as_mask(file: File, all_keys: set[str]) -> bool:
-    """`a_mask` is always a mask. `a_lesion` could be a photo, and is a mask only if there is an `a`."""
-    suffix = _MASK_SUFFIX.search(file.key)
-    if not suffix:
-        return False
-    return suffix[1] in _MASK_WORDS or mask_key(file) in all_keys
-
-
-def _images_and_masks(pictures: list[File], given_masks: Path | None) -> tuple[list[File], list[File]]:
-    all_keys = {file.key for file in pictures}
-    all_folders = {file.folders for file in pictures}
-    mask_folders = set(filter(_is_mask_folder, all_folders))
-    images = []
-    masks = []
-    for file in pictures:
-        is_given = given_masks is not None and file.path.startswith(f"{given_masks}{os.sep}")
-        if is_given or file.folders in mask_folders or _is_named_as_mask(file, all_keys):
-            masks.append(file)
-        else:
-            images.append(file)
-    if not images:  # the folders' names misled, as `images_and_masks` does
-        images = [file for file in pictures if not _MASK_SUFFIX.search(file.key)]
-        masks = [file for file in pictures if _MASK_SUFFIX.search(file.key)]
-    return images, masks
+def _given_masks(folder: Path, root: Path, listing: Listing, allowed: Sequence[Path] | None) -> list[File]:
+    """List the pictures in a folder of masks. Add to the listing what they replace, and what else lies there."""
+    given = _sorted_by_kind(walk(folder, allowed))
+    given_paths = {file.path for file in given.images}
+    replaced = [file for file in listing.masks if file.path not in given_paths]
+    listing.notes += _left_out(replaced, "masks, because a folder of masks was given")
+    if not folder.is_relative_to(root):
+        listing.skipped += [Skipped(f"{folder.name}/{each.file}", each.reason) for each in given.skipped]
+        listing.notes += given.notes + _left_out(given.tables + given.settings, "no masks")
+    return given.images
 
 
 def list_files(root: Path, masks: Path | None = None, allowed: Sequence[Path] | None = None) -> Listing:
@@ -221,46 +177,29 @@ def list_files(root: Path, masks: Path | None = None, allowed: Sequence[Path] | 
     if masks == root:
         masks = None
     listing = _sorted_by_kind(walk(root, allowed))
-    listing.images, listing.masks = _images_and_masks(listing.images, masks)
+    pictures = images_and_masks(listing.images, masks)
+    listing.images = pictures.images
+    listing.masks = pictures.masks
     if masks:
-        listing.masks = _sorted_by_kind(walk(masks, allowed)).images
+        listing.masks = _given_masks(masks, root, listing, allowed)
     return listing
-
-
-def _closeness(image: File, mask: File) -> int:
-    return len(set(image.folders) & set(mask.folders))
-
-
-def _closest_mask(image: File, masks: list[File], namesakes: list[File]) -> str:
-    """Choose among the masks of an image's name, leaving out those that are closer to another image of that name."""
-    own_masks = []
-    for mask in masks:
-        if _closeness(image, mask) == max(_closeness(namesake, mask) for namesake in namesakes):
-            own_masks.append(mask)
-    if not own_masks:
-        return ""
-    return max(own_masks, key=lambda mask: _closeness(image, mask)).path
 
 
 def match_masks(listing: Listing) -> list[str]:
     """Return each image's mask path, or an empty text. Among namesakes, the folders decide."""
-    masks_by_key = defaultdict(list)
-    for mask in listing.masks:
-        for key in {mask.key, mask_key(mask)}:
-            masks_by_key[key].append(mask)
-    keys = [image.key for image in listing.images]
-    images_by_key = defaultdict(list)
-    for key, image in zip(keys, listing.images):
-        images_by_key[key].append(image)
-    return [_closest_mask(image, masks_by_key[key], images_by_key[key]) for key, image in zip(keys, listing.images)]
+    return mask_paths(listing.images, listing.masks)
 
 
 def folder_meanings(images: Sequence[File]) -> FolderMeanings:
-    """Read a class and a split from each image's folders."""
-    places = {image.folders for image in images}
-    classes = classes_of(places)
-    splits = {place: split_in(place) for place in places}
+    """Read a class, a split and a patient or lesion from each image's folders."""
+    keys_by_place = defaultdict(list)
+    for image in images:
+        keys_by_place[image.folders].append(image.key)
+    meanings = meanings_of(keys_by_place)
+    of_images = [meanings.by_place[image.folders] for image in images]
     return FolderMeanings(
-        classes=[classes[image.folders] for image in images],
-        splits=[splits[image.folders] for image in images],
+        classes=[meaning.label for meaning in of_images],
+        splits=[meaning.split for meaning in of_images],
+        cases=[meaning.case for meaning in of_images],
+        are_doubtful=meanings.are_doubtful,
     )

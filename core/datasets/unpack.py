@@ -1,5 +1,6 @@
 """Turning a zip, an array file or an upload into a folder inside the workspace."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -8,7 +9,16 @@ from pathlib import Path
 from lesionlab.core.datasets.arrays import unpack_npz, unpack_pixel_table
 from lesionlab.core.datasets.probe import stamp
 from lesionlab.core.datasets.scratch import filling
-from lesionlab.core.datasets.zips import Progress, declared_directory, extract, safe_parts, unpacked_bytes
+from lesionlab.core.datasets.zips import (
+    Progress,
+    declared_directory,
+    extract,
+    mend_names,
+    safe_parts,
+    unpacked_bytes,
+    whole_zip,
+    write_file,
+)
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
@@ -24,13 +34,14 @@ def unzip(path: Path, folder: Path, progress: Progress) -> None:
     directory = declared_directory(path)
     if directory.entries > MAX_FILES or directory.size > _DIRECTORY_BYTES_PER_FILE * MAX_FILES:
         raise too_large
-    with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:
+    with whole_zip(path) as archive:
         entries = archive.infolist()
         if len(entries) > MAX_FILES or unpacked_bytes(archive) > MAX_ARCHIVE_BYTES:
             raise too_large
         for entry in entries:
             if entry.file_size > MAX_IMAGE_BYTES:
                 raise UserError(f"The entry '{entry.filename}' is past the limit of {MAX_IMAGE_BYTES >> 20} MB a file.")
+        mend_names(archive)
         extract(archive, folder, progress)
 
 
@@ -57,9 +68,7 @@ def as_folder(path: Path, imports: Path, progress: Progress) -> Path:
         with filling(folder) as scratch:
             unpacker(path, scratch, progress)
     except UnicodeDecodeError:
-        raise UserError(
-            f"The text or file names in {path.name} are not UTF-8. Unpack it and import the folder."
-        ) from None
+        raise UserError(f"The text in {path.name} is not UTF-8.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, KeyError) as error:
         raise UserError(f"{path.name} cannot be unpacked: {error}") from None
     return folder
@@ -68,13 +77,13 @@ def as_folder(path: Path, imports: Path, progress: Progress) -> Path:
 def save_upload(files: list[tuple[str, bytes]], imports: Path) -> Path:
     """Keep uploaded files, each a name and its content. Return the path of a single file, and else their folder."""
     paths = [safe_parts(name) for name, _ in files]
+    if not all(paths):
+        raise UserError("An uploaded file has no name.")
     contents = [content for _, content in files]
     folder = imports / digest(paths, [digest_bytes(content) for content in contents])
     with filling(folder) as scratch:
         for parts, content in zip(paths, contents):
-            target = scratch.joinpath(*parts)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+            write_file(io.BytesIO(content), scratch, parts)
     if len(files) == 1:
         return folder.joinpath(*paths[0])
     return folder

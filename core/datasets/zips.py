@@ -1,7 +1,9 @@
 """Opening and unpacking a zip that may be huge, damaged or hostile."""
 
 import errno
+import filecmp
 import lzma
+import math
 import os
 import shutil
 import stat
@@ -11,10 +13,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from lesionlab.core.datasets.file_kinds import is_junk
 from lesionlab.core.errors import UserError
+from lesionlab.core.limits import MAX_NAMESAKES
 
 Progress = Callable[[int, int], None]  # takes how many are done, and of how many
 
@@ -29,6 +32,9 @@ _LOCATOR_BYTES = 20
 _LONGEST_COMMENT = 2**16
 _NO_COMMENT = b"\0\0"  # the last field of the end record is the comment's length
 _UNIX_MODE_SHIFT = 16
+_NAME_ERRORS = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST, errno.EILSEQ)
+_UTF8_FLAG = 0x800
+_UNFLAGGED_ENCODINGS = ["utf_8", "cp850"]  # of the names that macOS and Windows write
 
 
 class Directory(NamedTuple):
@@ -82,6 +88,20 @@ def unpacked_bytes(archive: zipfile.ZipFile) -> int:
     return sum(entry.file_size for entry in archive.infolist())
 
 
+def mend_names(archive: zipfile.ZipFile) -> None:
+    """Decode the names whose encoding the zip does not state. `ZipFile` has read them as code page 437."""
+    unflagged = [entry for entry in archive.infolist() if not entry.flag_bits & _UTF8_FLAG]
+    entries = [entry for entry in unflagged if not entry.filename.isascii()]
+    if not entries:
+        return
+    from charset_normalizer import from_bytes
+
+    names = "\0".join(entry.filename for entry in entries).encode("cp437")
+    text = from_bytes(names, cp_isolation=_UNFLAGGED_ENCODINGS, threshold=math.inf).best()
+    for entry, name in zip(entries, str(text).split("\0"), strict=True):
+        entry.filename = name
+
+
 def safe_parts(name: str) -> tuple[str, ...]:
     """Split an untrusted relative path, refusing any that could lead out of its folder."""
     path = PureWindowsPath(name)  # knows both kinds of slash, and drive letters
@@ -94,6 +114,33 @@ def _refuse_unsafe(entry: zipfile.ZipInfo) -> None:
     safe_parts(entry.filename)
     if stat.S_ISLNK(entry.external_attr >> _UNIX_MODE_SHIFT):
         raise UserError(f"The entry '{entry.filename}' is a link, so nothing was unpacked.")
+
+
+def _free_path(wanted: Path) -> Path:
+    """Return `wanted`, or else `name (2).jpg` and so on."""
+    if not wanted.exists():
+        return wanted
+    for number in range(2, MAX_NAMESAKES + 1):
+        path = wanted.with_stem(f"{wanted.stem} ({number})")
+        if not path.exists():
+            return path
+    raise UserError(f"More than the limit of {MAX_NAMESAKES} files in one folder are called '{wanted.name}'.")
+
+
+def write_file(content: IO[bytes], folder: Path, parts: tuple[str, ...]) -> None:
+    """Write a file under `folder`. If another has its name, as `A.jpg` has that of `a.jpg` on a Mac, both stay."""
+    wanted = folder.joinpath(*parts)
+    try:
+        wanted.parent.mkdir(parents=True, exist_ok=True)
+        target = _free_path(wanted)
+        with target.open("xb") as copy:
+            shutil.copyfileobj(content, copy)
+    except OSError as error:
+        if error.errno not in _NAME_ERRORS:
+            raise
+        raise UserError(f"No file can be called '{'/'.join(parts)}' here ({error.strerror}). Rename it.") from None
+    if target != wanted and filecmp.cmp(target, wanted, shallow=False):
+        target.unlink()
 
 
 def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress) -> None:
@@ -110,9 +157,7 @@ def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress) -> None:
         progress(done, len(entries))
         parts = safe_parts(entry.filename)
         is_folder = entry.filename.endswith(("/", "\\"))
-        if is_folder or any(is_junk(part) for part in parts):
+        if is_folder or not parts or any(is_junk(part) for part in parts):
             continue
-        target = folder.joinpath(*parts)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(entry) as source, target.open("wb") as copy:
-            shutil.copyfileobj(source, copy)
+        with archive.open(entry) as content:
+            write_file(content, folder, parts)

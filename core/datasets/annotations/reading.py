@@ -77,7 +77,8 @@ def _printable(text: str) -> str:
 
 
 def _has_class_folders(listing: Listing) -> bool:
-    return len(set(folder_meanings(listing.images).classes) - {""}) > 1
+    folders = folder_meanings(listing.images)
+    return len(set(folders.classes) - {""}) > 1 and not folders.are_doubtful
 
 
 def _given_file(listing: Listing, given: str | None) -> File | None:

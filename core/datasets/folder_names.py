@@ -1,0 +1,70 @@
+"""What one folder's name says, by itself."""
+
+import re
+from functools import lru_cache
+
+from lesionlab.core.datasets.vocabulary import diagnosis_of, split_of, words
+
+_REMEMBERED_NAMES = 2**16
+_SHORTEST_DIAGNOSIS_WORD = 5  # shorter ones are codes, which could as well be initials
+
+_PART_NUMBER = re.compile(r"part ?\d+")
+_PLAIN_WORD = r"images?|imgs?|photos|pictures|input|jpe?g|png|data|dataset"
+_PLAIN_ENDING = re.compile(rf"(.* )?({_PLAIN_WORD}|part ?\d+)( \d+)?")
+_FILLER = re.compile(rf"{_PLAIN_WORD}|photo|pics|files|set|split|obj|all|raw|originals?|dicom|dcim|unlabell?ed|\d+")
+_ID = r"(\w*\d\w*( \w*\d\w*)*|[a-z])"
+_PATIENT = re.compile(rf"(patient|paciente|subject|participant)( id)?( {_ID}|\d+)|(pat|pt|pid|p) ?\d+( \d+)*")
+_LESION = re.compile(rf"(lesion|case)( id)?( {_ID}|\d+)")
+_BATCH = re.compile(r"(visit|session|batch|fold|day|id|img|isic) ?\d+( \d+)*|(19|20)\d\d( ?[01]\d( ?[0-3]\d)?)?")
+_VIEW_WORDS = frozenset({
+    "dermoscopic", "dermoscopy", "derm", "clinical", "clinic", "macro", "close", "closeup", "overview", "polarized",
+    "left", "right", "front", "back", "before", "after", "baseline", "follow", "followup", "augmented", "aug",
+    "cropped", "resized", "male", "female",
+})  # fmt: skip
+
+
+def own_words(name: str) -> str:
+    """Return what a name says besides its split and that it holds images: `benign` for `train_benign_images`."""
+    parts = _PART_NUMBER.sub("", words(name)).split()
+    return " ".join(word for word in parts if not split_of(word) and not _PLAIN_ENDING.fullmatch(word))
+
+
+@lru_cache(_REMEMBERED_NAMES)
+def says_nothing(name: str) -> bool:
+    """Tell whether a name says only that files lie there, or numbers a patient, a lesion, a batch or a day."""
+    plain = words(name)
+    if _PATIENT.fullmatch(plain) or _LESION.fullmatch(plain) or _BATCH.fullmatch(plain):
+        return True
+    is_a_sign_or_number = not any(character.isalpha() for character in plain)  # as the classes `+` and `0` are
+    return not is_a_sign_or_number and all(map(_FILLER.fullmatch, own_words(name).split()))
+
+
+def ends_plainly(name: str) -> bool:
+    """Tell whether a name ends in a word such as `images`, `Photos` or `data`."""
+    return bool(_PLAIN_ENDING.fullmatch(words(name)))
+
+
+def is_a_part(name: str) -> bool:
+    """Tell whether a name numbers a part of a download, as `HAM10000_images_part_1` does."""
+    return bool(_PART_NUMBER.search(words(name)))
+
+
+def is_patient(name: str) -> bool:
+    """Tell whether a name is like `patient 7` or `PT007`."""
+    return bool(_PATIENT.fullmatch(words(name)))
+
+
+def is_lesion(name: str) -> bool:
+    """Tell whether a name is like `lesion_2` or `Case 12`."""
+    return bool(_LESION.fullmatch(words(name)))
+
+
+def is_a_view(name: str) -> bool:
+    """Tell whether a name says how a lesion was photographed, as `dermoscopic` or `before` do."""
+    return not _VIEW_WORDS.isdisjoint(words(name).split())
+
+
+def mentions_a_diagnosis(name: str) -> bool:
+    """Tell whether a name holds a diagnosis as a word, as `Melanoma and Moles` does."""
+    long_words = [word for word in words(name).split() if len(word) >= _SHORTEST_DIAGNOSIS_WORD]
+    return any(map(diagnosis_of, long_words))
