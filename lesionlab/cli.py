@@ -79,7 +79,7 @@ def main(words: Sequence[str] | None = None) -> None:
         if output:
             _print(output, args.json)
     except KeyboardInterrupt:
-        print("\nlesionlab: Stopped. Finished work is kept; the same command resumes.", file=sys.stderr)
+        print(f"\nlesionlab: Stopped. {args.if_stopped}", file=sys.stderr)
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:
         os._exit(1)  # the reader, such as `head`, has gone, and a tidy exit would complain of that

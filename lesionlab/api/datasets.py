@@ -1,29 +1,35 @@
 """A dataset of a workspace: what it holds, its checks, and the changes that can be made to it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 import pandas as pd
 
-from lesionlab.api import choices, classes, display, sources
+from lesionlab.api import choices, classes, dataset_files, dataset_text, display, sources
 from lesionlab.api.classes import ClassMapping
 from lesionlab.api.connection import Connection
+from lesionlab.api.dataset_files import AnyFiles, AnyLabels
+from lesionlab.api.images import Answer
+from lesionlab.api.notices import notify
 from lesionlab.api.paths import AnyPath, absolute
+from lesionlab.core.datasets.dataset import Columns, Record, View
 from lesionlab.core.datasets.dataset import Dataset as Version
-from lesionlab.core.datasets.dataset import Record, View
+from lesionlab.core.datasets.labelled import left_out
 from lesionlab.core.datasets.vocabulary import spelled_as, tidy
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.prepare import Preparation
 from lesionlab.core.imaging.segment import METHODS
+from lesionlab.core.models.model import Model
 from lesionlab.core.study.checks import check_dataset
-from lesionlab.service import datasets, masks, palette, versions
+from lesionlab.service import datasets, grouping, labelling, masks, palette, versions
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 _IMAGE_COLUMNS = ["name", "path", "label", "group", "split", "mask", "height", "width", "digest"]
+_CORRECTION_COLUMNS = ["file", "label", "mask", "excluded", "apart", "joined"]
 
 
 class Dataset:
@@ -63,8 +69,13 @@ class Dataset:
         return dict(self._latest().counts)
 
     @property
+    def unlabelled(self) -> int:
+        """The number of images without a label. Studies leave them out, and their `label` in `images` is empty."""
+        return self._latest().unlabelled
+
+    @property
     def positive(self) -> str:
-        """The class that sensitivity, precision and AUC refer to."""
+        """The class that sensitivity, precision and AUC refer to. It is empty while there are no classes."""
         return self._latest().positive
 
     @property
@@ -76,10 +87,21 @@ class Dataset:
 
     @property
     def corrections(self) -> pd.DataFrame:
-        """A row for each corrected `file`, with its new `label`, its new `mask`, and whether it is `excluded`."""
-        edits = self._origin().record.edits
-        rows = [(file, edit.label, edit.mask, edit.excluded) for file, edit in edits.items()]
-        return pd.DataFrame(rows, columns=["file", "label", "mask", "excluded"])
+        """A row for each corrected `file`, with its new `label`, its new `mask`, and whether it is `excluded`.
+
+        `apart` marks a file that was split from its group, and `joined` one that was joined to another group.
+        """
+        rows = [
+            (file, edit.label, edit.mask, edit.excluded, bool(edit.apart), bool(edit.joined))
+            for file, edit in self._origin().record.edits.items()
+        ]
+        return pd.DataFrame(rows, columns=_CORRECTION_COLUMNS)
+
+    @property
+    def skipped(self) -> pd.DataFrame:
+        """A row for each `file` that the import left out, with the `reason`."""
+        rows = [(entry.file, entry.reason) for entry in self._origin().record.skipped]
+        return pd.DataFrame(rows, columns=["file", "reason"])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON of `lesionlab import`: its counts, the files that were skipped, and notes."""
@@ -98,6 +120,13 @@ class Dataset:
         ]
         return pd.DataFrame(rows, columns=["check", "fine", "finding", "files"])
 
+    def found_groups(self) -> pd.DataFrame:
+        """List the groups that rest on the pictures or on your corrections, the most doubtful first.
+
+        Each of their images has a row, with its `group`, `file`, `label` and `split`, and the group's `reason`.
+        """
+        return grouping.groups_to_review(self._latest()).reset_index(drop=True)
+
     def check_masks(self, method: Literal["auto", "kmeans", "dataset"] = "auto") -> pd.DataFrame:
         """Segment every image, and return each `file` with any `doubt`, and the `dice` against its own mask."""
         choices.require("method", method, METHODS)
@@ -114,6 +143,8 @@ class Dataset:
         from lesionlab.service.figures import data as figures
 
         latest = self._latest()
+        if not latest.classes:
+            raise UserError(f"{self.name} has no classes to draw. Label its images first.")
         return figures.class_counts(latest.counts, palette.of_classes(latest.classes, latest.positive))
 
     def view(
@@ -169,7 +200,7 @@ class Dataset:
         """
         backend = self._connection.ready()
         origin = self._origin()
-        name = _name_of(file, origin)
+        [name] = dataset_files.names_of(file, origin)
         changes: dict[str, object] = {}
         if label is not None and tidy(str(label)):
             changes["label"] = spelled_as(str(label), origin.classes)
@@ -180,6 +211,42 @@ class Dataset:
         if not changes:
             raise UserError(f"Give {name} a label or a mask, or exclude it.")
         datasets.correct(backend, origin, name, **changes)
+
+    def set_labels(self, labels: AnyLabels, *, id_column: str | None = None, label_column: str | None = None) -> None:
+        """Label many images at once: all of them, or none if one is refused. The others keep their labels.
+
+        Parameters
+        ----------
+        labels
+            A mapping or a Series from each image's `name` or `path` to its class, where None takes a label away.
+            Or a table, as a DataFrame or a file, where a blank cell changes nothing.
+        id_column, label_column
+            The table's columns for the image and for the class. By default they are inferred.
+
+        Examples
+        --------
+        >>> photos.set_labels({"0001.jpg": "melanoma", "0002.jpg": "nevus"})
+        >>> photos.set_labels("histology.xlsx")
+        """
+        latest = self._latest()
+        if isinstance(labels, Mapping | pd.Series):
+            by_name = dataset_files.labels_of_mapping(labels, latest)
+        else:
+            by_name = dataset_files.labels_of_table(labels, latest, self._origin(), id_column, label_column)
+        labelling.set_labels(self._connection.ready(), latest, by_name)
+
+    def split_group(self, files: AnyFiles) -> None:
+        """Take images out of a group that was found from the pictures, each by its `name` or `path`.
+
+        Images of one group that are named together stay together. Ids and identical files cannot be overruled.
+        """
+        latest = self._latest()
+        grouping.split(self._connection.ready(), latest, dataset_files.names_of(files, latest))
+
+    def join_groups(self, files: AnyFiles) -> None:
+        """Make one group of the groups of these images, each given by its `name` or `path`."""
+        latest = self._latest()
+        grouping.join(self._connection.ready(), latest, dataset_files.names_of(files, latest))
 
     def undo(self, file: AnyPath) -> None:
         """Take back all corrections of one `file`, named as in `corrections`."""
@@ -203,20 +270,20 @@ class Dataset:
         id_column: str | None = None,
         group_column: str | None = None,
         split_column: str | None = None,
+        image_type: str | None = None,
     ) -> None:
         """Read every file again, and accept that missing ones are gone. Corrections, views and results stay.
 
         `path` is where the folder or archive is now. The other parameters are those of `Lab.add_dataset`, and what
-        is not given stays as it was.
+        is not given stays as it was. `image_type="all"` keeps every kind of image again.
         """
         backend = self._connection.ready()
         own_source = self._origin().record.source
         assert own_source
         if path:
             own_source = own_source.moved_to(str(absolute(path)))
-        source = sources.changed(
-            own_source, labels, masks, label=label_column, id=id_column, group=group_column, split=split_column
-        )
+        columns = Columns(id_column, label_column, group_column, split_column)
+        source = sources.changed(own_source, labels, masks, columns, image_type)
         self._connection.perform(lambda job: datasets.rescan(backend, job, self._record, source))
 
     def remove(self) -> None:
@@ -225,7 +292,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         try:
-            return _described(self._latest())
+            return dataset_text.described(self._latest())
         except UserError:
             return f"{self.name} (removed)"
 
@@ -235,34 +302,6 @@ class Dataset:
 
 
 AnyDataset = Dataset | str
-
-
-def _name_of(file: AnyPath, dataset: Version) -> str:
-    """Find an image by its name in a dataset, or by its path."""
-    images = dataset.images
-    given = os.fspath(file)
-    matches = images["name"][images["name"] == given]
-    if matches.empty:
-        matches = images["name"][images["path"] == str(absolute(file))]
-    if not matches.empty:
-        return matches.iloc[0]
-    edit = dataset.record.edits.get(given)
-    if edit and edit.excluded:
-        raise UserError(f"{given} is excluded. Undo that first.")
-    raise UserError(f"{dataset.record.name} has no image '{given}'. Its images have names like {images['name'][0]}.")
-
-
-def _described(dataset: Version) -> str:
-    summary = dataset.summary()
-    lines = [
-        f"{dataset.title}: {summary['images']:,} images in {summary['groups']:,} groups, {summary['masks']:,} masks"
-    ]
-    for name, count in dataset.counts.items():
-        mark = " (positive)" if name == dataset.positive else ""
-        lines.append(f"  {name}: {count:,}{mark}")
-    lines += dataset.notes
-    lines += [f"Skipped {skipped.file} because {skipped.reason}." for skipped in dataset.record.skipped]
-    return "\n".join(lines)
 
 
 def name_in(connection: Connection, dataset: AnyDataset) -> str:
@@ -286,3 +325,20 @@ def fresh(connection: Connection, dataset: AnyDataset) -> Version:
     name = name_in(connection, dataset)
     backend = connection.ready()
     return connection.perform(lambda job: datasets.fresh(backend, job, name))
+
+
+def to_learn_from(connection: Connection, dataset: AnyDataset) -> Version:
+    """Return a `fresh` dataset for work whose result has no notes, and say so if that leaves unlabelled images out."""
+    latest = fresh(connection, dataset)
+    if latest.classes:  # without any, the work is refused
+        for note in left_out(latest):
+            notify(note)
+    return latest
+
+
+def classified(dataset: Dataset, model: Model) -> list[Answer]:
+    """Return a model's answer for every image of a dataset, with the age, sex and site that the dataset has."""
+    connection = dataset._connection
+    latest = fresh(connection, dataset)
+    backend = connection.ready()
+    return connection.perform(lambda job: labelling.predict(backend, job, model, latest))

@@ -17,6 +17,7 @@ from lesionlab.api.workspace import Workspace
 from lesionlab.core.datasets.dataset import Columns, Source
 from lesionlab.core.errors import UserError
 from lesionlab.core.study import spec
+from lesionlab.service import downloads
 
 
 class Lab(Workspace):
@@ -60,6 +61,7 @@ class Lab(Workspace):
         id_column: str | None = None,
         group_column: str | None = None,
         split_column: str | None = None,
+        image_type: str | None = None,
     ) -> Dataset:
         """Import a folder, zip or array file. Importing the same source under the same name again rescans it.
 
@@ -73,12 +75,15 @@ class Lab(Workspace):
             A table of labels and a folder of masks, if they lie elsewhere.
         label_column, id_column, group_column, split_column
             The table's columns for the class, the image, the lesion or patient, and train or test. Each is
-            inferred unless given, and an empty text means that there is none.
+            inferred unless given, and an empty text means that there is none: `label_column=""` imports the images
+            without labels. Where a guess could be wrong, the `UserError` lists the candidates.
+        image_type
+            The only kind of image to keep, such as "dermoscopic", or "all". Where a source has several, a note
+            counts them and says which were kept.
         """
         place = absolute(path)
-        source = sources.changed(
-            Source(str(place)), labels, masks, label=label_column, id=id_column, group=group_column, split=split_column
-        )
+        columns = Columns(id_column, label_column, group_column, split_column)
+        source = sources.changed(Source(str(place)), labels, masks, columns, image_type)
         return dataset_catalog.add(self._connection, name or place.stem, source)
 
     def download(
@@ -89,8 +94,11 @@ class Lab(Workspace):
         query: str = "",
         count: int = 400,
         label_column: str | None = None,
+        image_type: str | None = None,
     ) -> Dataset:
         """Fetch public images from the ISIC Archive into the workspace, and import them. A stopped download resumes.
+
+        An image that the archive withholds is skipped, and listed in the dataset's `skipped`.
 
         Parameters
         ----------
@@ -103,10 +111,14 @@ class Lab(Workspace):
         count
             The most images to fetch.
         label_column
-            The field of the archive's metadata that holds the class. By default it is inferred.
+            The field of the archive's metadata that holds the class. By default it is inferred, and an empty text
+            imports the images without labels.
+        image_type
+            The kind of image, such as "clinical: close-up", or "all". By default it is "dermoscopic", if the search
+            finds any such.
         """
-        folder = dataset_catalog.download(self._connection, query, collection, count)
-        return dataset_catalog.add(self._connection, name, Source(str(folder), columns=Columns(label=label_column)))
+        folder = dataset_catalog.download(self._connection, name, query, collection, count, image_type)
+        return dataset_catalog.add(self._connection, name, downloads.source(folder, label_column))
 
     def collections(self) -> pd.DataFrame:
         """List the `id` and `name` of the ISIC Archive's public collections."""
@@ -196,7 +208,7 @@ class Lab(Workspace):
         chosen = self._study(study)
         if len(chosen.recipes()) > 1:
             raise UserError(f"The audit takes a study of one cell, and this has {len(chosen.recipes())}.")
-        latest = datasets.fresh(self._connection, dataset)
+        latest = datasets.to_learn_from(self._connection, dataset)
         [recipe] = chosen.resolved(latest.working_size).recipes()
         return Audit(self._connection, latest, recipe, only, controls)
 
@@ -232,7 +244,7 @@ class Lab(Workspace):
             Set the threshold that finds this share of the positives, such as 0.95.
         """
         chosen = self._study(study)
-        latest = datasets.fresh(self._connection, dataset)
+        latest = datasets.to_learn_from(self._connection, dataset)
         recipes = chosen.resolved(latest.working_size).recipes()
         return model_catalog.train(self._connection, latest, recipes, name, sensitivity)
 

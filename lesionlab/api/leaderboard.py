@@ -8,6 +8,7 @@ import pandas as pd
 from lesionlab.api import choices, display, picking
 from lesionlab.api.cells import Cell, Comparison
 from lesionlab.api.connection import Connection
+from lesionlab.core.datasets.vocabulary import with_full_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.learning.metrics import METRICS
 from lesionlab.core.learning.statistics import ENDS
@@ -158,8 +159,8 @@ class Leaderboard:
     def _heading(self) -> str:
         outline = self._outline
         return (
-            f"{self._dataset_title}: {outline.title}. Positive class: {outline.positive}. Majority baseline: "
-            f"{percent(outline.baseline)}."
+            f"{self._dataset_title}: {outline.title}. Positive class: {with_full_name(outline.positive)}. "
+            f"Majority baseline: {percent(outline.baseline)}."
         )
 
     def _notes(self) -> list[str]:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import pandas as pd
 
-from lesionlab.api import display, plugins
+from lesionlab.api import datasets, display, plugins
 from lesionlab.api.connection import Connection
+from lesionlab.api.datasets import Dataset
 from lesionlab.api.images import Answer, Errors, answers_table
 from lesionlab.api.paths import AnyPath, absolute, as_written
 from lesionlab.api.progress import MANY_IMAGES, for_each
@@ -26,6 +27,7 @@ from lesionlab.service.results import with_interval
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+AnyImages = AnyPath | Iterable[AnyPath] | Dataset
 Fact = str | float | Iterable[str | float | None] | None  # one value for all images, or one for each
 
 _UNMEASURED = (
@@ -108,21 +110,21 @@ class Model:
 
     def predict(
         self,
-        images: AnyPath | Iterable[AnyPath],
+        images: AnyImages,
         *,
         age: Fact = None,
         sex: Fact = None,
         site: Fact = None,
         errors: Errors = "raise",
     ) -> pd.DataFrame:
-        """Classify image files. For research, not diagnosis.
+        """Classify image files, or a whole dataset. For research, not diagnosis.
 
         Parameters
         ----------
         images
-            One image file or several.
+            One image file or several, or a `Dataset`, with or without labels. Nothing is saved in the dataset.
         age, sex, site
-            For a model with the clinical block: one value for all images, or one for each.
+            For a model with the clinical block: one value for all images, or one for each. A dataset brings its own.
         errors
             With "report", a file that cannot be read gets a row with its `error`, and raises nothing.
 
@@ -130,15 +132,17 @@ class Model:
         -------
         A row for each `file`, in the order given, with its `label`, the `probabilities` by class, the `threshold`,
         and whether the model was `trained_on` it. An `unfamiliar` image is unlike the training images, and has no
-        label.
+        label. A dataset's rows are sorted by `file`, which is the image's name there.
         """
         return answers_table(self.answers(images, age=age, sex=sex, site=site), _ANSWER_COLUMNS, errors)
 
-    def answers(
-        self, images: AnyPath | Iterable[AnyPath], *, age: Fact = None, sex: Fact = None, site: Fact = None
-    ) -> list[Answer]:
+    def answers(self, images: AnyImages, *, age: Fact = None, sex: Fact = None, site: Fact = None) -> list[Answer]:
         """Classify as `predict` does, and return a dict for each file. An unreadable one has `file` and `error`."""
         fitted = self._fitted
+        if isinstance(images, Dataset):
+            if any(fact is not None for fact in (age, sex, site)):
+                raise UserError("A dataset brings each patient's age, sex and site. Give them only with image files.")
+            return datasets.classified(images, fitted)
         files = as_written(images)
         cases = list(zip(files, _patients(len(files), age=age, sex=sex, site=site)))
         if len(cases) < MANY_IMAGES:

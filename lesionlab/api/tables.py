@@ -64,7 +64,7 @@ def _folds_of(connection: Connection, study: AnyStudy | None) -> spec.Study:
 def folds(connection: Connection, study: AnyStudy | None, dataset: AnyDataset) -> pd.DataFrame:
     """Return a row for each of a study's splits and each image."""
     chosen = _folds_of(connection, study)
-    return outside.folds(connection.ready(), datasets.fresh(connection, dataset), chosen)
+    return outside.folds(connection.ready(), datasets.to_learn_from(connection, dataset), chosen)
 
 
 def add_predictions(

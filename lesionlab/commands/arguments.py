@@ -12,6 +12,7 @@ _PROTOCOLS = ["honest", "smote-first", "selection-after", "selection-first", "ig
 _A_STUDY = "a study file, or a preset such as paper-a-kaggle, paper-b or best-handcrafted"
 _A_DATASET = "an imported dataset, or demo"
 _A_CELL = "its place in the study from 0, its title, or settings such as 'color_space=hsv descriptor=lbp'"
+_AN_IMAGE = "an image's name in the dataset, or its path"
 _A_TABLE_FILE = "a .csv, .xlsx or .parquet file"
 
 
@@ -40,7 +41,7 @@ class _Commands:
         self.overview.append(f"  {name:<18}{text}")
         command = self._parsers.add_parser(name, description=text)
         command.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print one JSON document")
-        command.set_defaults(handler=handler)
+        command.set_defaults(handler=handler, if_stopped="Finished work is kept; the same command resumes.")
         return command
 
     def on_dataset(self, name: str, handler: str, text: str) -> ArgumentParser:
@@ -76,11 +77,22 @@ def _add_scheduler(command: ArgumentParser) -> None:
     command.add_argument("--scheduler", help="the address of a Dask scheduler to run on")
 
 
+def _add_label_column(command: ArgumentParser) -> None:
+    either = command.add_mutually_exclusive_group()
+    either.add_argument("--label-column", metavar="C", help="the column that holds the class")
+    about = "take the images without labels, to browse, label or predict on"
+    either.add_argument("--no-labels", dest="label_column", action="store_const", const="", help=about)
+
+
 def _add_source_options(command: ArgumentParser) -> None:
+    command.set_defaults(if_stopped="An unfinished scan changes no dataset.")
     command.add_argument("--labels", metavar="FILE", help="a table of labels")
     command.add_argument("--masks", metavar="DIR", help="a folder of masks")
-    for role in ("label", "id", "group", "split"):
-        command.add_argument(f"--{role}-column", metavar="C")
+    _add_label_column(command)
+    command.add_argument("--id-column", metavar="C", help="the column that names the images")
+    command.add_argument("--group-column", metavar="C", help="the column of lesion or patient ids; '' for none")
+    command.add_argument("--split-column", metavar="C", help="the column of train, val and test; '' for none")
+    command.add_argument("--image-type", metavar="KIND", help="keep one kind of image, such as dermoscopic, or all")
 
 
 def _add_audit_options(command: ArgumentParser) -> None:
@@ -142,7 +154,9 @@ def _new_datasets(commands: _Commands) -> None:
     command.add_argument("--collection", type=int, metavar="ID", help="one that `lesionlab collections` lists")
     command.add_argument("--query", default="", metavar="Q", help="a search in the archive's own syntax")
     command.add_argument("--count", type=int, default=400, metavar="N", help="the most images to fetch (default: 400)")
-    command.add_argument("--label-column", metavar="C")
+    _add_label_column(command)
+    about = "such as 'clinical: close-up', or all (default: dermoscopic, if the search finds any)"
+    command.add_argument("--image-type", metavar="KIND", help=about)
     commands.add("collections", "datasets.collections", "List the ISIC Archive's collections")
 
     command = commands.on_dataset("view", "datasets.view", "Merge or drop classes, or draw a balanced sample")
@@ -160,6 +174,7 @@ def _datasets(commands: _Commands) -> None:
     shown = commands.on_dataset("dataset", "datasets.show", "Describe a dataset").add_mutually_exclusive_group()
     shown.add_argument("--images", action="store_true", help="list its images")
     shown.add_argument("--corrections", action="store_true", help="list its corrections")
+    shown.add_argument("--skipped", action="store_true", help="list the files that its import left out")
     commands.on_dataset("check", "datasets.check", "Look for duplicates, conflicting labels and shortcuts")
     command = commands.on_dataset("check-masks", "datasets.check_masks", "Segment every image, and name doubtful masks")
     command.add_argument("--method", choices=["auto", "kmeans", "dataset"], default="auto")
@@ -169,14 +184,32 @@ def _datasets(commands: _Commands) -> None:
     command.add_argument("--path", help="where its folder or archive is now")
     _add_source_options(command)
 
-    command = commands.on_dataset("correct", "datasets.correct", "Correct an image's label or mask, or exclude it")
-    command.add_argument("file", help="the image's name in the dataset, or its path")
+    commands.on_dataset("positive", "datasets.positive", "Set the positive class").add_argument("name", metavar="class")
+    commands.on_dataset("remove-dataset", "datasets.remove", "Forget a dataset; its files and results stay")
+
+
+def _corrections(commands: _Commands) -> None:
+    commands.heading("labels, groups and corrections")
+    command = commands.on_dataset("label", "corrections.label", "Give many images one label")
+    command.add_argument("label", metavar="CLASS", help="a class, which may be new; '' takes their labels away")
+    command.add_argument("files", nargs="+", metavar="FILE", help=_AN_IMAGE)
+    command = commands.on_dataset("add-labels", "corrections.add_labels", "Label many images from a table")
+    command.add_argument("table", help=_A_TABLE_FILE)
+    command.add_argument("--id-column", metavar="C")
+    command.add_argument("--label-column", metavar="C")
+
+    commands.on_dataset("groups", "corrections.groups", "List the groups that were found from the pictures")
+    command = commands.on_dataset("split-group", "corrections.split_group", "Take images out of such a group")
+    command.add_argument("files", nargs="+", metavar="FILE", help=_AN_IMAGE)
+    command = commands.on_dataset("join-groups", "corrections.join_groups", "Make one group of some images' groups")
+    command.add_argument("files", nargs="+", metavar="FILE", help=_AN_IMAGE)
+
+    command = commands.on_dataset("correct", "corrections.correct", "Correct an image's label or mask, or exclude it")
+    command.add_argument("file", help=_AN_IMAGE)
     command.add_argument("--label", metavar="CLASS")
     command.add_argument("--mask", metavar="FILE")
     command.add_argument("--exclude", action="store_true")
-    commands.on_dataset("undo", "datasets.undo", "Take back an image's corrections").add_argument("file")
-    commands.on_dataset("positive", "datasets.positive", "Set the positive class").add_argument("name", metavar="class")
-    commands.on_dataset("remove-dataset", "datasets.remove", "Forget a dataset; its files and results stay")
+    commands.on_dataset("undo", "corrections.undo", "Take back an image's corrections").add_argument("file")
 
 
 def _studies(commands: _Commands) -> None:
@@ -246,9 +279,12 @@ def _models(commands: _Commands) -> None:
     _add_training_options(commands.on_study_file("train", "models.train", about))
     _add_training_options(commands.on_cell("train-cell", "models.train_cell", "Save one cell of a study as a model"))
 
-    command = commands.add("predict", "models.predict", "Classify images")
+    command = commands.add("predict", "models.predict", "Classify images, or a whole dataset")
     command.add_argument("model", help="a model's name, or a model file")
-    command.add_argument("images", nargs="+", metavar="IMAGE")
+    images = command.add_argument("images", nargs="+", metavar="IMAGE", help="image files, unless --dataset is given")
+    images.required = False  # with nargs="*", images after an option would be refused
+    command.add_argument("--dataset", metavar="NAME", help="classify all of this dataset's images")
+    command.add_argument("--out", metavar="FILE", help=f"write the answers to {_A_TABLE_FILE}")
     for fact in ("age", "sex", "site"):
         command.add_argument(f"--{fact}", help="for models with the clinical block")
 
@@ -324,6 +360,7 @@ def parser() -> ArgumentParser:
         _dashboard,
         _new_datasets,
         _datasets,
+        _corrections,
         _studies,
         _results,
         _models,

@@ -9,10 +9,11 @@ from lesionlab.commands.arguments import pairs
 from lesionlab.commands.lab import open_lab
 from lesionlab.commands.output import listing, records
 
-_SOURCE_OPTIONS = ("labels", "masks", "label_column", "id_column", "group_column", "split_column")
+_SOURCE_OPTIONS = ("labels", "masks", "label_column", "id_column", "group_column", "split_column", "image_type")
 
 
-def _described(dataset: Dataset) -> Output:
+def described(dataset: Dataset) -> Output:
+    """What `import` prints of a dataset."""
     return Output(dataset.to_dict(), str(dataset))
 
 
@@ -23,16 +24,21 @@ def _source_options(args: Namespace) -> dict[str, Any]:
 def add(args: Namespace) -> Output:
     """`import`."""
     with open_lab(args) as lab:
-        return _described(lab.add_dataset(args.path, args.name, **_source_options(args)))
+        return described(lab.add_dataset(args.path, args.name, **_source_options(args)))
 
 
 def download(args: Namespace) -> Output:
     """`download`."""
     with open_lab(args) as lab:
         dataset = lab.download(
-            args.name, collection=args.collection, query=args.query, count=args.count, label_column=args.label_column
+            args.name,
+            collection=args.collection,
+            query=args.query,
+            count=args.count,
+            label_column=args.label_column,
+            image_type=args.image_type,
         )
-        return _described(dataset)
+        return described(dataset)
 
 
 def collections(args: Namespace) -> Output:
@@ -56,7 +62,9 @@ def show(args: Namespace) -> Output:
             return listing(dataset.images, ["name", "label", "group", "split"])
         if args.corrections:
             return listing(dataset.corrections)
-        return _described(dataset)
+        if args.skipped:
+            return listing(dataset.skipped)
+        return described(dataset)
 
 
 def rescan(args: Namespace) -> Output:
@@ -64,7 +72,7 @@ def rescan(args: Namespace) -> Output:
     with open_lab(args) as lab:
         dataset = lab.dataset(args.name)
         dataset.rescan(args.path, **_source_options(args))
-        return _described(dataset)
+        return described(dataset)
 
 
 def view(args: Namespace) -> Output:
@@ -74,23 +82,7 @@ def view(args: Namespace) -> Output:
         made = lab.dataset(args.dataset).view(
             args.name, mapping=mapping, keep=args.keep, per_class=args.per_class, seed=args.seed, positive=args.positive
         )
-        return _described(made)
-
-
-def correct(args: Namespace) -> Output:
-    """`correct`."""
-    with open_lab(args) as lab:
-        dataset = lab.dataset(args.dataset)
-        dataset.correct(args.file, label=args.label, mask=args.mask, exclude=args.exclude)
-        return _described(dataset)
-
-
-def undo(args: Namespace) -> Output:
-    """`undo`."""
-    with open_lab(args) as lab:
-        dataset = lab.dataset(args.dataset)
-        dataset.undo(args.file)
-        return _described(dataset)
+        return described(made)
 
 
 def positive(args: Namespace) -> Output:
@@ -98,7 +90,7 @@ def positive(args: Namespace) -> Output:
     with open_lab(args) as lab:
         dataset = lab.dataset(args.dataset)
         dataset.set_positive(args.name)
-        return _described(dataset)
+        return described(dataset)
 
 
 def remove(args: Namespace) -> Output:

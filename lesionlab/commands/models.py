@@ -2,11 +2,14 @@
 
 from argparse import Namespace
 
+import pandas as pd
+
 from lesionlab.api.models import Model, check_sensitivity
 from lesionlab.commands import Output
 from lesionlab.commands.lab import open_lab
-from lesionlab.commands.output import listing, per_file
+from lesionlab.commands.output import listing, per_file, written
 from lesionlab.commands.results import chosen_cell
+from lesionlab.core.datasets.vocabulary import with_full_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.percent import percent
 
@@ -41,7 +44,7 @@ def _line(answer: dict, model: Model) -> str:
     if answer["unfamiliar"]:
         return f"{answer['file']}: unfamiliar. It is unlike the training images, so there is no verdict."
     probability = answer["probabilities"][answer["label"]]
-    lines = [f"{answer['file']}: {answer['label']} ({percent(probability, 0)})"]
+    lines = [f"{answer['file']}: {with_full_name(answer['label'])} ({percent(probability, 0)})"]
     if probability < max(answer["probabilities"].values()):
         lines.append(f"  That is not the likeliest class. {model.rule}")
     if answer["trained_on"]:
@@ -50,11 +53,18 @@ def _line(answer: dict, model: Model) -> str:
 
 
 def predict(args: Namespace) -> Output:
-    """`predict`."""
+    """`predict`. In a table, each class's probability has a column."""
+    if bool(args.images) == bool(args.dataset):
+        raise UserError("Name either image files or a dataset (--dataset NAME).")
     with open_lab(args) as lab:
         model = lab.model(args.model)
-    answers = model.answers(args.images, age=args.age, sex=args.sex, site=args.site)
-    return per_file(answers, lambda answer: _line(answer, model))
+        images = args.images or lab.dataset(args.dataset)
+        answers = model.answers(images, age=args.age, sex=args.sex, site=args.site)
+    output = per_file(answers, lambda answer: _line(answer, model))
+    if not args.out:
+        return output
+    table = pd.json_normalize(answers, sep=" ")
+    return written(table, args.out)._replace(error=output.error)
 
 
 def listed(args: Namespace) -> Output:
