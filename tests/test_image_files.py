@@ -15,7 +15,7 @@ from lesionlab.core.datasets.probe import Paths, probe
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.pictures import Files
 from lesionlab.core.features.tables import Summary, Values, descriptor_of
-from lesionlab.core.imaging.decode import BadImage, check_mask, decode, decode_mask, decode_reduced
+from lesionlab.core.imaging.decode import BadImage, check_mask, decode, decode_mask, decode_reduced, shown_shape
 from lesionlab.core.imaging.dicom import is_dicom_file
 from lesionlab.core.keys import digest_bytes
 from lesionlab.core.models.model import Model
@@ -139,9 +139,11 @@ def test_an_image_that_an_earlier_release_imported_still_loads(data):
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
-def test_a_sideways_picture_is_turned_once(kind):
+def test_a_sideways_picture_is_turned_once(kind, tmp_path):
     data = saved(np.rot90(RGB), kind, exif=turned(6))
     assert np.abs(decode(data) - RGB.astype(int)).mean() < 10
+    (tmp_path / "picture").write_bytes(data)
+    assert shown_shape(tmp_path / "picture") == (48, 64)
     assert at_import(data).full_shape == (48, 64)
 
 
@@ -150,6 +152,15 @@ def test_heic_is_turned_once(orientation, quarter_turns):
     data = heic(np.rot90(RGB, quarter_turns), exif=turned(orientation))
     assert np.array_equal(decode(data), RGB)
     assert at_import(data).full_shape == (48, 64)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "AVIF", "HEIC"])
+@pytest.mark.parametrize("quarter_turns", [0, 1], ids=["drawn upright", "drawn as stored"])
+def test_a_mask_stays_aligned_with_a_sideways_picture(kind, quarter_turns):
+    stored = np.rot90(RGB)
+    photo = heic(stored, exif=turned(6)) if kind == "HEIC" else saved(stored, kind, exif=turned(6))
+    region = GRAY > 128
+    assert np.array_equal(decode_mask(saved(np.rot90(region, quarter_turns)), photo), region)
 
 
 def test_heic_of_10_bits_is_scaled():

@@ -120,12 +120,27 @@ def decode_reduced(data: bytes, side: int, imported_as: str = "") -> Reduced:
     return _decode(data, side, imported_as)
 
 
+def _upright_shape(image: Image.Image) -> tuple[int, int]:
+    is_turned_already = image.format == "TIFF"  # Pillow states its upright size
+    if _orientation(image) in _SIDEWAYS and not is_turned_already:
+        return image.width, image.height
+    return image.height, image.width
+
+
+def shown_shape(path: str | Path) -> tuple[int, int]:
+    """Return the (rows, columns) that `decode` gives a file. For most formats, the header alone tells."""
+    with opened(read(path)) as (image, _):
+        return _upright_shape(image)
+
+
 def _turned_with_photo(mask: Image.Image, photo_data: bytes) -> Image.Image:
     with opened(photo_data) as (photo, _):
-        # The product is positive if both are wide or both are tall.
-        shaped_as_stored = (photo.width - photo.height) * (mask.width - mask.height) > 0
-        if shaped_as_stored and _orientation(photo) in _SIDEWAYS:
-            return mask.transpose(_TURNS[_orientation(photo)])
+        rows, columns = _upright_shape(photo)
+        orientation = photo.info.get("original_orientation") or _orientation(photo)  # pillow-heif has reset the tag
+    # The product is negative if one is wide and the other is tall.
+    shaped_as_stored = (columns - rows) * (mask.width - mask.height) < 0
+    if shaped_as_stored and orientation in _SIDEWAYS:
+        return _upright(mask, orientation)
     return mask
 
 
