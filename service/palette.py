@@ -12,7 +12,7 @@ PINK = "#CC79A7"
 SKY = "#56B4E9"
 YELLOW = "#C9BC1F"
 GRAY = "#8C8C8C"
-PALE_GRAY = "#C8C8C8"  # for what has no class
+PALE_GRAY = "#B4B4B4"  # for what has no class
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, GRAY, RED)
 SCALE = [[0, "#00224E"], [0.25, "#434E6C"], [0.5, "#7D7C78"], [0.75, "#BCAE6C"], [1, "#FEE838"]]  # cividis
 

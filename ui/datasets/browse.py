@@ -1,6 +1,7 @@
 """Three ways to look at a dataset: the Overview, Gallery and Map tabs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ import streamlit as st
 
 from lesionlab.core import descriptors
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.vocabulary import full_name
 from lesionlab.core.imaging import color
 from lesionlab.core.study.parts import why_unavailable
 from lesionlab.core.study.spec import Recipe, Study
@@ -18,7 +18,7 @@ from lesionlab.ui import extraction, gallery, jobs, shell
 from lesionlab.ui.datasets import remarks
 from lesionlab.ui.datasets.filters import choose_rows, facets
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import class_title, counted, plain
+from lesionlab.ui.text import class_title, counted, label_title, plain
 
 _MOST_MAP_COLORS = 8
 _MOST_MAP_POINTS = {"PCA": 20_000, "t-SNE": 3_000}
@@ -69,44 +69,27 @@ def _headline_numbers(dataset: Dataset) -> None:
         about = "Training + test images. Without one, studies use cross-validation."
         st.metric("Own split", own_split, border=True, help=about)
         if dataset.classes:
-            _positive_class(dataset.positive)
+            about = plain(f"Sensitivity, precision and AUC refer to {class_title(dataset.positive)}.")
+            st.metric("Positive class", plain(dataset.positive), border=True, help=about)
 
 
-def _positive_class(label: str) -> None:
-    is_code = class_title(label) != label
-    st.metric(
-        "Positive class",
-        plain(label),
-        delta=plain(full_name(label)) if is_code else None,
-        delta_color="off",
-        delta_arrow="off",
-        border=True,
-        help="The class that sensitivity, precision and AUC refer to.",
-    )
-
-
-def _class_titles(dataset: Dataset) -> pd.Series:
-    """Word each image's label for a chart."""
-    labels = dataset.images["label"]
-    return labels.map({label: class_title(label) for label in labels.unique()})
-
-
-def _class_colors(dataset: Dataset) -> dict[str, str]:
-    """Give each of `_class_titles` its color."""
+def _for_charts(dataset: Dataset, title: Callable[[str], str]) -> tuple[pd.Series, dict[str, str]]:
+    """Return the `title` of each image's label, and the color of each title."""
     colors = palette.of_classes(dataset.classes, dataset.positive)
     if dataset.unlabelled:
         colors = {"": palette.PALE_GRAY} | colors  # first, so that a map draws the labelled points on top
-    return {class_title(label): color for label, color in colors.items()}
+    titles = {label: title(label) for label in colors}
+    return dataset.images["label"].map(titles), {titles[label]: color for label, color in colors.items()}
 
 
 def _class_charts(dataset: Dataset) -> None:
-    titles = _class_titles(dataset)
-    colors = _class_colors(dataset)
+    titles, colors = _for_charts(dataset, class_title)
     counts = titles.value_counts()[list(colors)].to_dict()
     left, right = st.columns(2, vertical_alignment="bottom")
     left.plotly_chart(figures.class_counts(counts, colors), alt="Images in each class")
     if columns := facets(dataset):
         column = right.selectbox("Metadata", columns, index=len(columns) - 1)
+        titles, colors = _for_charts(dataset, label_title)  # full names would crowd the legend
         right.plotly_chart(figures.metadata(dataset.metadata[column], titles, colors), alt="Classes by metadata")
 
 
@@ -139,8 +122,8 @@ def feature_map(dataset: Dataset) -> None:
         kinds = figures.binned(dataset.metadata[column], _MOST_MAP_COLORS).astype(str).head(count)
         colors = palette.of_classes(kinds.unique(), None)
     else:
-        kinds = _class_titles(dataset).head(count)
-        colors = _class_colors(dataset)
+        titles, colors = _for_charts(dataset, class_title)
+        kinds = titles.head(count)
     event = st.plotly_chart(figures.scatter(points, kinds, colors), on_select="rerun", key=key, alt="Map of the images")
     st.caption(f"Drag around points to open their images. The map shows {count:,} of {len(dataset.y):,}.")
     selected_rows = [int(np.ravel(point["customdata"])[0]) for point in event.selection.points]

@@ -19,7 +19,7 @@ from lesionlab.ui.server import lab
 from lesionlab.ui.text import class_title, counted, label_title, plain
 
 _PER_PAGE = 3 * gallery.IMAGES_IN_A_ROW
-_SHORTCUTS = "123456789"
+_DIGITS = "123456789"
 
 
 class _Step(NamedTuple):
@@ -34,7 +34,7 @@ class _Step(NamedTuple):
 class _Sitting:
     """Where this browser tab is in labelling one dataset."""
 
-    classes: list[str] = field(default_factory=list)  # in the order of their arrival, so that each keeps its key
+    classes: list[str] = field(default_factory=list)  # in the order of their arrival, so that each keeps its digit
     file: str = ""  # one after another, the first matching name from this one on is shown
     page: int = 1
     clicks: int = 0  # part of the keys of the ticks, so that they are cleared once they have been used
@@ -62,7 +62,8 @@ def show(dataset: Dataset) -> None:
         return
     key = f"label {record.name} {record.id}"
     sitting: _Sitting = st.session_state.setdefault(key, _Sitting())
-    sitting.classes = list(dict.fromkeys([*sitting.classes, *dataset.classes]))
+    still_used = [name for name in sitting.classes if name in dataset.counts]
+    sitting.classes = list(dict.fromkeys([*still_used, *dataset.classes]))
 
     ways = {"A selection": _label_a_selection, "One after another": _label_in_turn}
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -102,11 +103,13 @@ def _show_progress(dataset: Dataset, sitting: _Sitting, key: str) -> None:
     )
 
 
-def _offer_classes(sitting: _Sitting, images: pd.DataFrame, key: str, give: Callable[[str], None]) -> None:
+def _offer_classes(
+    classes: list[str], images: pd.DataFrame, key: str, give: Callable[[str], None], digits: str = ""
+) -> None:
     """Draw a button for each class, and a field for a new one. Their keys name the images that they would label."""
     key = f"{key} {digest(images['name'].to_numpy())}"
-    shortcuts = dict(zip(sitting.classes, _SHORTCUTS))
-    for name in sitting.classes:
+    shortcuts = dict(zip(classes, digits))
+    for name in classes:
         st.button(
             plain(class_title(name)),
             type="primary",
@@ -156,7 +159,7 @@ def _label_a_selection(dataset: Dataset, images: pd.DataFrame, sitting: _Sitting
             selected = selections[choice]
             st.caption(f"Give {counted(len(selected), 'image')} a class:" if len(selected) else "Tick images below.")
         with st.container(horizontal=True):
-            _offer_classes(sitting, selected, key, give)
+            _offer_classes(sitting.classes, selected, key, give)
 
 
 def _ask_for_ticks(dataset: Dataset, images: pd.DataFrame, key: str) -> pd.DataFrame:
@@ -189,9 +192,9 @@ def _label_in_turn(dataset: Dataset, images: pd.DataFrame, sitting: _Sitting, ke
         viewer.picture(files.load(with_mask=False).rgb, names.iloc[place])
     with right:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Back", shortcut="Left", on_click=sitting.move_to, args=[names.iloc[place - 1]])
-            st.button("Skip", shortcut="Right", on_click=sitting.move_to, args=[next_name])
+            st.button("Back", shortcut="B", on_click=sitting.move_to, args=[names.iloc[place - 1]])
+            st.button("Skip", shortcut="S", on_click=sitting.move_to, args=[next_name])
             st.caption(f"{place + 1:,} of {len(names):,}")
         with st.container(horizontal=True):
-            _offer_classes(sitting, image, key, give)
+            _offer_classes(sitting.classes, image, key, give, _DIGITS)
         st.dataframe(viewer.facts(dataset, image.index[0]), hide_index=True)

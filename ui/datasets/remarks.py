@@ -12,7 +12,7 @@ from lesionlab.ui.text import counted, plain
 def show(notes: Sequence[str], skipped: Sequence[Skipped]) -> None:
     """List the notes, and each skipped file with its reason."""
     if notes:
-        st.info("\n".join(f"- {plain(note)}" for note in notes), icon=":material/info:")
+        st.info("  \n".join(map(plain, notes)), icon=":material/info:")
     if skipped:
         with st.expander(counted(len(skipped), "skipped file"), icon=":material/report:"):
             rows = [(each.file, each.reason) for each in skipped]

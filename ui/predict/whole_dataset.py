@@ -55,7 +55,7 @@ def show(chosen: Sequence[Model]) -> None:
     key = digest("whole dataset", record.name, record.id, model_states)
     done = jobs.watch(key)
     if done and done.result.inputs == _inputs(dataset):
-        _show_answers(dataset, done.result.table, key)
+        _show_answers(dataset, chosen, done.result.table, key)
         return
     if lab().running(key):
         return
@@ -68,13 +68,15 @@ def show(chosen: Sequence[Model]) -> None:
     st.caption("Choose another dataset in the sidebar. Predictions do not change its labels.")
 
 
-def _show_answers(dataset: Dataset, table: pd.DataFrame, key: str) -> None:
+def _show_answers(dataset: Dataset, chosen: Sequence[Model], table: pd.DataFrame, key: str) -> None:
     st.caption(plain(f"{len(dataset.images):,} images of {dataset.title}. Predictions do not change its labels."))
-    names = table["model"].unique().tolist()
+    names = [model.manifest.name for model in chosen]
     name = names[0]
     if len(names) > 1:
         name = st.segmented_control("Pictures for", names, default=name, required=True, format_func=plain)
     _show_pictures(dataset, table[table["model"] == name], key)
+    if rule := chosen[names.index(name)].rule:
+        st.caption(plain(rule))
 
     if dataset.classes:
         table = table.copy()
