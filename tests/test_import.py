@@ -282,7 +282,6 @@ def test_a_labs_spreadsheet(lab, tmp_path, text):
 @pytest.mark.parametrize(
     "content, message",
     [
-        ("image,label\n{},nævus\n".format(*IDS).encode("cp1252"), "not UTF-8"),
         (
             "image,A,B\n{0},1,0\n{1},0,1\n{2},1,0\n{3},0,1\n{3},#N/A,1\n".format(*IDS).encode(),
             "holds '#N/A' for ISIC_0000003",
@@ -351,7 +350,7 @@ def test_odd_names_junk_and_bad_files(lab, tmp_path):
         "bénin/empty.jpg": b"",
         "bénin/cut.jpg": whole[:-300],
         "bénin/text.png": b"x",
-        "bénin/raw.dcm": b"x",
+        "bénin/raw.psd": b"x",
     }
     for name, content in junk_and_bad_files.items():
         (tmp_path / name).write_bytes(content)
@@ -362,7 +361,7 @@ def test_odd_names_junk_and_bad_files(lab, tmp_path):
         "empty.jpg": "empty",
         "cut.jpg": "truncated",
         "text.png": "not an image",
-        "raw.dcm": "not a supported",
+        "raw.psd": "not a supported",
         "small.png": "16 pixels",
     }
     assert len(reasons(found)) == len(expected)

@@ -1,4 +1,4 @@
-"""Reading a text file or a workbook as rows of text, with nothing taken for a number or for a missing value."""
+"""Reading a table file of any format as rows of text, with nothing taken for a number or for a missing value."""
 
 import csv
 import io
@@ -8,13 +8,19 @@ from pathlib import Path
 
 import pandas as pd
 
+from lesionlab.core.datasets import records
 from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_TABLE_BYTES
 
 Grid = list[list[str]]
 
 _SEPARATORS = "\t;|,"  # of two that fit equally well, the earlier is taken
 _SAMPLED_LINES = 200
+_PIXEL_TABLE = b"pixel0000,"  # HAM10000's download has 130 MB of such tables beside its images
+_PARQUET = b"PAR1"
+_WORKBOOK = b"PK\x03\x04"
+_JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
 def refuse_large_table(path: Path) -> None:
@@ -23,11 +29,40 @@ def refuse_large_table(path: Path) -> None:
         raise UserError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES >> 20} MB for a table.")
 
 
+def read_text(path: Path) -> str:
+    """Read a file as editors and Excel save it: UTF-16 with a byte-order mark, UTF-8, or else Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    refuse_large_table(path)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def _begins_with(path: Path, start: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
+
+
+def is_parquet(path: Path) -> bool:
+    """Tell a Parquet file by its name or by its first bytes."""
+    return path.suffix.casefold() in (".parquet", ".pq") or _begins_with(path, _PARQUET)
+
+
+def is_json(path: Path) -> bool:
+    """Tell JSON and JSON Lines by the file's name or by its first bytes."""
+    return path.suffix.casefold() in _JSON_ENDINGS or _begins_with(path, b'{"') or _begins_with(path, b"[{")
+
+
 def _sheets(path: Path) -> list[Grid]:
-    with zipfile.ZipFile(path) as book:
-        if sum(entry.file_size for entry in book.infolist()) > MAX_TABLE_BYTES:
+    try:
+        with zipfile.ZipFile(path) as book:
+            unpacked_bytes = sum(entry.file_size for entry in book.infolist())
+        if unpacked_bytes > MAX_TABLE_BYTES:
             raise UserError(f"{path.name} unpacks to more than the limit of {MAX_TABLE_BYTES >> 20} MB.")
-    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl")
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl")
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:  # zipfile, zlib, the XML parser and openpyxl each have their own for a damaged file
+        raise UserError(f"{path.name} cannot be read as a workbook: {error}") from None
     return [sheet.fillna("").to_numpy().tolist() for sheet in sheets.values()]
 
 
@@ -38,23 +73,37 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in lines_by_width.items()), default=(0, 0))
 
 
-def _cut(text: str) -> Grid:
+def _separator(lines: list[str]) -> str:
+    """Choose the most regular separator. Spaces count only without any other, and not in a list of file names."""
+    best = max(_SEPARATORS, key=lambda separator: _regularity(lines, separator))
+    if any(best in line for line in lines):
+        return best
+    lists_files = any(line.rpartition(".")[2].strip().casefold() in EXTENSIONS for line in lines)
+    return best if lists_files else " "
+
+
+def _cut(name: str, text: str) -> Grid:
+    text = io.StringIO(text, newline=None).read()  # any line ending becomes \n
     first_lines = text.split("\n", maxsplit=_SAMPLED_LINES)[:_SAMPLED_LINES]
-    separator = max(_SEPARATORS, key=lambda separator: _regularity(first_lines, separator))
-    return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+    csv.field_size_limit(MAX_TABLE_BYTES)  # one cell may hold a long outline
+    try:
+        return list(csv.reader(io.StringIO(text), delimiter=_separator(first_lines), skipinitialspace=True))
+    except csv.Error as error:
+        raise UserError(f"{name} cannot be read as a table: {error}") from None
 
 
 def read_grids(path: Path) -> list[Grid]:
-    """Return each sheet of a workbook, or a text file cut at its likeliest separator."""
-    refuse_large_table(path)
+    """Return each sheet of a workbook, or the one table of any other file."""
     try:
-        if path.suffix.casefold() == ".xlsx":
+        if is_parquet(path):
+            return [records.parquet_grid(path)]
+        refuse_large_table(path)
+        if path.suffix.casefold() == ".xlsx" or _begins_with(path, _WORKBOOK):
             return _sheets(path)
-        text = path.read_text("utf-8-sig")
-        if text.startswith("pixel0000,"):  # HAM10000's download has 130 MB of such tables beside its images
+        if is_json(path):
+            return [records.as_grid(records.parse_json(path.name, read_text(path)))]
+        if _begins_with(path, _PIXEL_TABLE):
             return []
-        return [_cut(text)]
-    except UnicodeDecodeError:
-        raise UserError(f"{path.name} is not UTF-8 text. Save it as “CSV UTF-8” or as .xlsx.") from None
-    except (csv.Error, zipfile.BadZipFile, KeyError, ValueError) as error:
-        raise UserError(f"{path.name} cannot be read as a table: {error}") from None
+        return [_cut(path.name, read_text(path))]
+    except OSError as error:
+        raise UserError(f"{path.name} cannot be read ({error.strerror}).") from None

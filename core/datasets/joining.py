@@ -10,7 +10,8 @@ import pandas as pd
 
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.numerals import Numbers, decimal_mark, read_numbers
-from lesionlab.core.datasets.own_tables import UNTITLED, Finder, OwnTable, read_own_table
+from lesionlab.core.datasets.own_tables import Finder, OwnTable, read_own_table
+from lesionlab.core.datasets.sheets import UNTITLED
 from lesionlab.core.datasets.vocabulary import tidy
 from lesionlab.core.errors import UserError
 
@@ -86,7 +87,7 @@ def _best_fitting(pairs: pd.DataFrame, ids: list[str], finder: Finder) -> pd.Dat
 def _pairs(title: str, ids: list[str], finder: Finder, images: pd.DataFrame, needed: int) -> pd.DataFrame:
     """List each `row` with its `image`. Refuse an id that fits different pictures, if one of them is needed."""
     digests = images["digest"].to_numpy()
-    matches = {text: finder.find(text) for text in ids}
+    matches = finder.find_all(dict.fromkeys(ids))
     for text, found in matches.items():
         if len(set(digests[found])) < 2:
             continue
@@ -99,7 +100,7 @@ def _pairs(title: str, ids: list[str], finder: Finder, images: pd.DataFrame, nee
                 "Write each id with its folder and extension."
             )
         matches[text] = []
-    rows = [(row, image) for row, text in enumerate(ids) for image in matches[text]]
+    rows = [(row, image) for row, text in enumerate(ids) for image in matches.get(text, [])]
     return _best_fitting(pd.DataFrame(rows, columns=["row", "image"], dtype=int), ids, finder)
 
 

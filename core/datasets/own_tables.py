@@ -4,7 +4,6 @@ The importer's code cuts a file into cells, finds the header and the id column, 
 cell that it is given, so here it is given only the columns that could be ids. That keeps a wide table quick.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePath
@@ -14,19 +13,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lesionlab.core.datasets import id_columns, records
 from lesionlab.core.datasets.columns import named
 from lesionlab.core.datasets.files import File
-from lesionlab.core.datasets.grids import Grid, read_grids
-from lesionlab.core.datasets.tables import Matcher, column_names, find_header, find_id_column
+from lesionlab.core.datasets.grids import Grid, is_json, is_parquet, read_grids, read_text
+from lesionlab.core.datasets.matching import Matcher
+from lesionlab.core.datasets.sheets import column_names, find_header
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
 
 OwnTable: TypeAlias = Path | pd.DataFrame
-EXTENSIONS = ("csv", "tsv", "txt", "xlsx", "parquet")
-UNTITLED = re.compile(r"column \d+|Unnamed: \d+(\.\d+)?")  # what the importer and pandas call a column without a title
-_CONVERTED = re.compile(r"\.(nrrd|nii|nii\.gz|mha|mhd|dcm|npy|npz|pt)$", re.IGNORECASE)
-_NUMERAL = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
-_FRACTION = re.compile(r"[.,]\d*[1-9]")
+EXTENSIONS = ("csv", "tsv", "tab", "txt", "xlsx", "parquet", "json", "jsonl", "ndjson")
 _TOP_ROWS = 100  # they hold the header, and enough of the rest to tell what a column is like
 
 
@@ -38,7 +35,7 @@ class Sheet(NamedTuple):
 
 
 class Finder(Matcher):
-    """Also finds an image by its name or digest in an export, and by the name of a converted copy, such as `7.nrrd`."""
+    """Also finds an image by its name or digest in an export."""
 
     def __init__(self, images: pd.DataFrame) -> None:
         paths = map(PurePath, images["path"])
@@ -47,15 +44,14 @@ class Finder(Matcher):
         for column in ("name", "digest"):
             for position, text in enumerate(images[column].tolist()):
                 self._exactly[text].append(position)
-        self.has_numbered_files = any(image.key.isdecimal() for image in self.images)
 
-    def find(self, text: str) -> list[int]:
+    def find(self, text: str, hints: Sequence[str] = ()) -> list[int]:
         """List the positions of the images that an id could name."""
         unquoted = text.removeprefix("'")  # an export guards a name such as `-1.jpg` against spreadsheets
         for spelling in (text, unquoted):
             if spelling in self._exactly:
                 return self._exactly[spelling]
-        return super().find(text) or super().find(_CONVERTED.sub("", unquoted.strip()))
+        return super().find(text, hints) or super().find(unquoted, hints)
 
 
 def _titled(titles: Sequence[str]) -> list[str]:
@@ -66,27 +62,22 @@ def _as_text(column: pd.Series) -> list[str]:
     return column.astype(str).fillna("").tolist()
 
 
-def _could_be_ids(top: Sequence[object], finder: Finder) -> bool:
-    """Rule out a column of measurements by its top cells. Nearly all of a wide table's are such."""
-    filled = [str(cell).strip() for cell in top if cell != "" and not pd.isna(cell)]
-    numerals = [cell for cell in filled if _NUMERAL.fullmatch(cell)]
-    if len(numerals) <= len(filled) / 2:
-        return True
-    return finder.has_numbered_files and not any(map(_FRACTION.search, numerals))
-
-
 def _id_place(title: str, cells: pd.DataFrame, finder: Finder, header: Sequence[str] = ()) -> int:
-    """Let the importer choose the id column, with every column blanked that cannot be it."""
-    tops = cells.iloc[:_TOP_ROWS].to_numpy(object).T
-    candidates = [place for place, top in enumerate(tops) if _could_be_ids(top, finder)]
-    width = max(candidates, default=0) + 1
-    texts = np.full((len(cells), width), "", object)
-    for place in candidates:
-        texts[:, place] = _as_text(cells.iloc[:, place])
-    grid = texts.tolist()
-    if header:
-        grid.insert(0, list(header[:width]))
-    return find_id_column(title, grid, finder, None)
+    """Let the importer choose the id column, with every column left empty that cannot be it."""
+    columns: list[list[str]] = []
+    for place, top in enumerate(cells.iloc[:_TOP_ROWS].to_numpy(object).T):
+        top_cells = [str(cell).strip() for cell in top if not pd.isna(cell)]
+        is_possible = id_columns.could_be_ids(top_cells, finder)
+        columns.append([*header[place : place + 1], *_as_text(cells.iloc[:, place])] if is_possible else [])
+    found = id_columns.by_whole_names(columns, finder) or id_columns.by_names_inside(columns, finder)
+    most = max((len(each.images) for each in found), default=0)
+    places = [each.place for each in found if len(each.images) > id_columns.RIVAL_SHARE * most]
+    if len(places) > 1:
+        raise UserError(
+            f"Column {places[0] + 1} and column {places[1] + 1} of {title} could both name the images. "
+            "Choose one (--id-column)."
+        )
+    return places[0] if places else 0
 
 
 def _cells_of(grid: Grid) -> pd.DataFrame:
@@ -141,7 +132,9 @@ def _read_grid(title: str, grid: Grid, finder: Finder, wanted: str | None) -> Sh
     id_place = _wanted_place(cells, wanted) if wanted else _id_place(title, cells, finder)
     if id_place is None:
         return Sheet(cells, "")
-    matching = [place for place, text in enumerate(cells.iloc[:, id_place].tolist()) if finder.find(text)]
+    ids = cells.iloc[:, id_place].tolist()
+    matches = finder.find_all(set(ids))
+    matching = [place for place, text in enumerate(ids) if text in matches]
     if not matching:
         return Sheet(cells, "")
 
@@ -203,7 +196,10 @@ def read_own_table(table: OwnTable, title: str, finder: Finder, wanted: str | No
         return _read_frame(title, table, finder, wanted)
     if not table.is_file():
         raise UserError(f"There is no file {table}.")
-    if table.suffix.casefold() not in (".parquet", ".pq"):
+    if is_json(table):
+        frame = pd.DataFrame(records.parse_json(title, read_text(table)), dtype=object)
+        return _read_frame(title, frame, finder, wanted)
+    if not is_parquet(table):
         return _read_file(table, finder, wanted)
     try:
         frame = pd.read_parquet(table)

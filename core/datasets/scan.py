@@ -3,132 +3,55 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
+from msgspec.structs import replace
 
-from lesionlab.core.datasets import columns, layouts
-from lesionlab.core.datasets.columns import CLASS, FOLDER, FOLDER_SPLIT
+from lesionlab.core.datasets import group_ids, image_types, patients, splits, titles
+from lesionlab.core.datasets.annotations import Annotations, read_annotations
+from lesionlab.core.datasets.columns import CLASS
 from lesionlab.core.datasets.dataset import META, Columns, Skipped, Source
-from lesionlab.core.datasets.files import Listing, folder_meanings, list_files, match_masks
-from lesionlab.core.datasets.labels import Labels, one_row_each, read_label_tables, settle_labels, stack
-from lesionlab.core.datasets.questions import NO_LABELS, Question, label_candidate
-from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, split_of, tidy, words
+from lesionlab.core.datasets.evidence import Evidence
+from lesionlab.core.datasets.files import File, Listing, list_files, match_masks
+from lesionlab.core.datasets.gathering import gather
+from lesionlab.core.datasets.label_choice import choose_label
+from lesionlab.core.datasets.labels import Labels, read_labels
+from lesionlab.core.datasets.questions import Question, Undecided
+from lesionlab.core.datasets.receipt import read_receipt
+from lesionlab.core.datasets.tables import Table
+from lesionlab.core.datasets.troubles import stop_at_needed_table
+from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
 
-_CREDIT_COLUMNS = ("attribution", "copyright license")
 _LONGEST_CREDIT = 300
 
 
 @dataclass
 class Found:
-    """What a folder holds. While `problem` is set, the user has a choice to make and `images` has no labels."""
+    """What a folder holds. While `question` is set, the user has a choice to make and `images` has no labels."""
 
     images: pd.DataFrame
-    available: list[str]  # the columns to choose from
-    id_choices: list[str]
-    chosen: Columns
-    problem: str = ""
-    question: Question | None = None  # the choice behind `problem`, with its candidates
+    available: list[str] = field(default_factory=list)  # the columns to choose from
+    id_choices: list[str] = field(default_factory=list)
+    chosen: Columns = Columns(id="", label="", group="", split="")
+    question: Question | None = None
     image_types: dict[str, int] = field(default_factory=dict)  # images of each kind, where a source has several
+    image_type: str = ""  # the only kind that is kept, if not all are
     credit: str = ""
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-
-class _Roles(NamedTuple):
-    """The column that holds each thing, or an empty text."""
-
-    label: str
-    lesion: str
-    patient: str
-    split: str
-
-
-class _Evidence:
-    """All that the tables and the folders say of the images, which go by their position in the listing."""
-
-    def __init__(self, listing: Listing, source: Source) -> None:
-        self.tables, self.given, self.skipped, self.notes = read_label_tables(listing, source)
-        self.stacked = stack(self.tables, self.given)  # any number of rows for an image
-        self.metadata = one_row_each(self.stacked, len(listing.images))
-        meanings = folder_meanings(listing.images)
-        self.folder_classes = pd.Series(meanings.classes, dtype=str)
-        self.folder_splits = pd.Series(meanings.splits, dtype=str)
-        self.offered = self.metadata.assign(**{FOLDER: self.folder_classes, FOLDER_SPLIT: self.folder_splits})
-
-    def _named(self, wanted: str, role: str) -> str:
-        return columns.named(wanted, list(self.offered), role)
-
-    def label_candidates(self, wanted: str | None) -> list[str]:
-        """List what could be the label. If the user gave a table, only its columns can."""
-        if wanted is not None:
-            return [self._named(wanted, "label")]
-        listed = self.metadata.loc[self.stacked.index.unique()]
-        if not self.given:
-            return columns.label_candidates(listed, self.folder_classes)
-        given_columns = list(stack(self.tables[: self.given]))
-        return columns.label_candidates(listed[given_columns], folders=pd.Series(dtype=str))
-
-    def roles(self, label: str, wanted: Columns) -> _Roles:
-        """Choose the other columns. A group column of the user's own choosing replaces both lesion and patient."""
-        others = self.offered.drop(columns=label, errors="ignore")
-        lesion = columns.first_named(others, layouts.LESION_NAMES)
-        patient = columns.first_named(others, layouts.PATIENT_NAMES)
-        if wanted.group is not None:
-            group = self._named(wanted.group, "group")
-            if group != (lesion or patient):
-                lesion = group
-                patient = ""
-        return _Roles(label, lesion, patient, self._split_column(wanted.split))
-
-    def _split_column(self, wanted: str | None) -> str:
-        if wanted is not None:
-            return self._named(wanted, "split")
-        if in_table := columns.split_column(self.metadata):
-            return in_table
-        return FOLDER_SPLIT if self.folder_splits.nunique() > 1 else ""
-
-    def labels(self, label: str) -> Labels:
-        """Read each image's label from that column."""
-        if not label:
-            return Labels(pd.Series("", index=self.offered.index, dtype=str), problems={}, ambiguous=set())
-        column = self.stacked[label] if label in self.stacked else self.offered[label]
-        if label == FOLDER:
-            labels = settle_labels(column, self.folder_classes, ambiguous=set())
-            return labels._replace(problems=dict.fromkeys(labels.problems, "it lies in no class folder"))
-        ambiguous = {image for table in self.tables for image in table.ambiguous}
-        return settle_labels(column, self.folder_classes, ambiguous)
-
-    def ids(self, column: str) -> pd.Series | str:
-        """Read lesion or patient ids in one spelling. A placeholder such as NA is no id."""
-        if not column:
-            return ""
-        ids = {}
-        for value, spelled in one_spelling(self.offered[column]).items():
-            ids[value] = "" if words(value) in NO_VALUE else spelled.casefold()
-        return self.offered[column].map(ids)
-
-
-def _splits(values: pd.Series, notes: list[str]) -> pd.Series | str:
-    """Read a column as train, val and test. One that leaves nothing to test on gives no split."""
-    meanings = {value: split_of(value) for value in values.unique()}
-    for value, split in meanings.items():
-        if value and not split:
-            raise UserError(f"The split column {values.name} holds '{value}'. Use train, val or test.")
-    splits = values.map(meanings)
-    if splits.nunique() < 2 or set(splits) == {"train", ""}:
-        return ""
-    if unassigned := (splits == "").sum():
-        notes.append(f"{unassigned:,} images belong to no split and count as training images.")
-    return splits.replace("", "train")
+    @property
+    def problem(self) -> str:
+        """The question as a message, or an empty text."""
+        return self.question.message if self.question else ""
 
 
 def _credit(listing: Listing, metadata: pd.DataFrame) -> str:
     """Gather the licences and attributions in the tables, and the first line of each such file."""
     lines: list[str] = []
     for name, column in metadata.items():
-        if words(name) in _CREDIT_COLUMNS:
+        if words(name) in titles.CREDITS:
             lines.extend(column.unique())
     for file in listing.credits:
         with Path(file.path).open(encoding="utf-8-sig", errors="replace") as text:
@@ -137,37 +60,96 @@ def _credit(listing: Listing, metadata: pd.DataFrame) -> str:
     return "; ".join(line for line in dict.fromkeys(lines) if line)
 
 
-def _label_question(candidates: list[str], evidence: _Evidence, listing: Listing) -> Question:
-    if candidates:
-        text = f"Several columns could be the label: {', '.join(candidates)}."
+def _exported_tables(annotations: Annotations) -> list[Table]:
+    return [
+        Table(File("", (), each.name), "", each.rows, each.without_image, each.given, export=each.format)
+        for each in annotations.tables
+    ]
+
+
+def _describe(found: Found, listing: Listing, evidence: Evidence) -> None:
+    """Fill in what does not depend on any choice."""
+    id_choices = [name for table in evidence.tables if not table.export for name in table.rows if name != CLASS]
+    id_columns = [table.id_column for table in evidence.tables if not table.is_lookup]
+    found.available = list(evidence.offered)
+    found.id_choices = list(dict.fromkeys(id_choices))
+    found.chosen = replace(found.chosen, id=next(filter(None, id_columns), ""))
+    found.image_types = evidence.kinds.counts
+    found.credit = _credit(listing, evidence.metadata)
+    found.skipped += evidence.skipped
+    found.notes += evidence.notes
+
+
+def _labels(evidence: Evidence, source: Source) -> Labels:
+    """Read the labels. A table in trouble may be the reason why there are none, and then speaks first."""
+    troubles = evidence.gathered.troubles
+    wanted = source.columns.label
+    try:
+        column = choose_label(evidence) if wanted is None else evidence.named(wanted, "label")
+    except UserError:
+        stop_at_needed_table(troubles, source, labels=None)
+        raise
+    labels = read_labels(evidence, column)
+    stop_at_needed_table(troubles, source, labels if column else None)
+    return labels
+
+
+def _of_other_kinds(found: Found, evidence: Evidence, source: Source, lesions: pd.Series) -> dict[int, str]:
+    """Choose the kind of image, and say of each image of another kind why it is left out."""
+    kinds = evidence.kinds
+    usual = next((table.usual_kind for table in evidence.tables if table.usual_kind), "")
+    wanted = source.image_type or usual
+    kept = image_types.kinds_named(wanted, kinds) if words(wanted) not in ("", image_types.ALL) else []
+    if kinds.counts:
+        found.notes.append(image_types.note_on(kinds, lesions.mask(lesions == "", evidence.ties), kept))
+    if not kept:
+        return {}
+    found.image_type = kept[0] if len(kept) == 1 else wanted
+    others = kinds.values[~kinds.values.isin(kept)]
+    return {image: f"it is of another kind: {kind or 'not stated'}" for image, kind in others.items()}
+
+
+def _masks(found: Found, listing: Listing, annotations: Annotations) -> list[str]:
+    """Give each image its mask file, or else the mask that was drawn from its outline."""
+    files = match_masks(listing)
+    used = set(files)
+    if unused := sum(mask.path not in used for mask in listing.masks):
+        found.notes.append(f"{unused:,} masks have no image, or repeat another mask.")
+    return [file or annotations.masks.get(image, "") for image, file in enumerate(files)]
+
+
+def _split(found: Found, evidence: Evidence, source: Source, kept: pd.Index) -> pd.Series | str:
+    offered = evidence.offered.loc[kept]
+    if source.columns.split is None:
+        column = splits.choose_column(offered, evidence.images)
     else:
-        candidates = list(evidence.metadata)
-        text = f"No column is clearly the label. The columns are: {', '.join(candidates)}."
-    shown = [label_candidate(name, evidence.offered[name], listing.images) for name in candidates]
-    return Question("label", text, [*shown, NO_LABELS])
+        column = evidence.named(source.columns.split, "split")
+    found.chosen = replace(found.chosen, split=column)
+    return splits.read_splits(offered[column], found.notes) if column else ""
 
 
-def _complete(found: Found, listing: Listing, evidence: _Evidence, roles: _Roles) -> None:
+def _complete(found: Found, listing: Listing, evidence: Evidence, source: Source, annotations: Annotations) -> None:
     """Give the found images their labels, ids, splits, masks and metadata, and leave out those without a label."""
-    labels = evidence.labels(roles.label)
-    masks = match_masks(listing)
+    labels = _labels(evidence, source)
+    found.chosen = replace(found.chosen, label=labels.column)
+    group_columns = group_ids.choose_columns(evidence, labels.column, source.columns.group, found.notes)
+    found.chosen = replace(found.chosen, group=group_columns.lesion or group_columns.patient)
+    ids = group_ids.read_ids(evidence, group_columns, found.notes)
+    left_out = labels.problems | _of_other_kinds(found, evidence, source, ids.lesion)
+    kept = found.images.index.drop(list(left_out))
+
     images = found.images.assign(
         label=labels.values,
-        lesion=evidence.ids(roles.lesion),
-        patient=evidence.ids(roles.patient),
-        split=_splits(evidence.offered[roles.split], found.notes) if roles.split else "",
-        tie="",
-        mask=masks,
+        lesion=ids.lesion,
+        patient=ids.patient,
+        split=_split(found, evidence, source, kept),
+        tie=evidence.ties,
+        mask=_masks(found, listing, annotations),
         namesake=[file.key if image in labels.ambiguous else "" for image, file in enumerate(listing.images)],
     )
-    metadata = evidence.metadata.drop(columns=CLASS, errors="ignore").add_prefix(META)
-    found.images = images.join(metadata).drop(index=list(labels.problems))
-
-    for image, problem in sorted(labels.problems.items()):
-        found.skipped.append(Skipped(listing.images[image].name, problem))
-    used_masks = set(masks)
-    if unused := sum(mask.path not in used_masks for mask in listing.masks):
-        found.notes.append(f"{unused:,} masks have no image, or repeat another mask.")
+    metadata = patients.with_body_site(evidence.metadata.drop(columns=CLASS, errors="ignore"))
+    found.images = images.join(metadata.add_prefix(META)).loc[kept]
+    found.skipped += [Skipped(listing.images[image].name, reason) for image, reason in sorted(left_out.items())]
 
 
 def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None, drawn_masks: Path | None = None) -> Found:
@@ -178,27 +160,21 @@ def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None, draw
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:
         raise UserError(f"There are no images in {source.path}.")
-    evidence = _Evidence(listing, source)
-    candidates = evidence.label_candidates(source.columns.label)
-    label = candidates[0] if len(candidates) == 1 else ""
-    roles = evidence.roles(label, source.columns)
-    id_column = evidence.tables[0].id_column if evidence.tables else ""
+    receipt = read_receipt(root)
+    annotations = read_annotations(listing, drawn_masks, source.labels)
 
     names = [file.name for file in listing.images]
     paths = [file.path for file in listing.images]
     found = Found(
         images=pd.DataFrame({"name": names, "path": paths}),
-        available=list(evidence.offered),
-        id_choices=[name for table in evidence.tables for name in table.rows if name != CLASS],
-        chosen=Columns(id=id_column, label=label, group=roles.lesion or roles.patient, split=roles.split),
-        credit=_credit(listing, evidence.metadata),
-        skipped=listing.skipped + evidence.skipped,
-        notes=evidence.notes,
+        skipped=receipt.skipped + listing.skipped + annotations.skipped,
+        notes=receipt.notes + listing.notes + annotations.notes,
     )
-    nothing_gives_a_class = not candidates and evidence.metadata.columns.empty
-    if len(candidates) == 1 or nothing_gives_a_class:
-        _complete(found, listing, evidence, roles)
-    else:
-        found.question = _label_question(candidates, evidence, listing)
-        found.problem = found.question.message
+    try:
+        gathered = gather(listing, source, _exported_tables(annotations), annotations.used)
+        evidence = Evidence(listing.images, gathered)
+        _describe(found, listing, evidence)
+        _complete(found, listing, evidence, source, annotations)
+    except Undecided as undecided:
+        found.question = undecided.question
     return found

@@ -1,0 +1,111 @@
+"""Choosing the columns of lesion and patient ids, and reading them."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from lesionlab.core.datasets import columns, questions, titles
+from lesionlab.core.datasets.evidence import Evidence
+from lesionlab.core.datasets.questions import Candidate, Question, Undecided
+from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, words
+
+_MOST_ARMS = 6
+_LEAST_IMAGES_OF_AN_ARM = 3  # on average
+_MOST_IMAGES_OF_A_LESION = 20  # on average
+
+
+class GroupColumns(NamedTuple):
+    """The columns of the ids. Either may be an empty text."""
+
+    lesion: str
+    patient: str
+
+
+class GroupIds(NamedTuple):
+    """Each image's ids. An empty text joins nothing."""
+
+    lesion: pd.Series
+    patient: pd.Series
+
+
+def _ids(evidence: Evidence, name: str) -> pd.Series:
+    """Read ids in one spelling. A placeholder such as NA is no id."""
+    if not name:
+        return pd.Series("", index=evidence.offered.index, dtype=str)
+    column = evidence.offered[name]
+    ids = {}
+    for value, spelled in one_spelling(column.tolist()).items():
+        ids[value] = "" if words(value) in NO_VALUE else spelled.casefold()
+    return column.map(ids)
+
+
+def _fullest(evidence: Evidence, names: list[str]) -> list[str]:
+    """Order the filled columns: the fullest first, and of equally full ones, that which is called an id."""
+    counts = {name: len(columns.filled(evidence.offered[name])) for name in names}
+    filled = [name for name in names if counts[name]]
+    return sorted(filled, key=lambda name: (-counts[name], not words(name).endswith("id")))
+
+
+def _holds_lesions(evidence: Evidence, name: str, patient: str, notes: list[str]) -> bool:
+    """Tell ids from categories in a column such as Group or Case, which may hold study arms or diagnoses."""
+    subject = titles.subject(name)
+    if titles.is_numbering(name) and subject in ({"lesion"}, {"case"}, {"mole"}):
+        return True
+    ids = columns.filled(_ids(evidence, name))
+    count = ids.nunique()
+    has_digits = ids.str.contains(r"\d").any()
+    if subject == {"lesion"} and patient and has_digits:  # the patient's first, second and so on
+        return True
+    size = len(ids) / max(count, 1)
+    are_few = count <= _MOST_ARMS and size > 1 and (size >= _LEAST_IMAGES_OF_AN_ARM or not has_digits)
+    if columns.holds_diagnoses(ids) or (are_few and not titles.is_numbering(name)):
+        notes.append(f"The column {name} has only {count} values, so it is not taken for lesion ids (--group-column).")
+        return False
+    if size > _MOST_IMAGES_OF_A_LESION:
+        text = f"The column {name} makes {count:,} large groups. It may hold ids, or something like study arms."
+        instead = questions.group_candidate(patient, _ids(evidence, patient), evidence.images) if patient else None
+        candidates = [questions.group_candidate(name, _ids(evidence, name), evidence.images)]
+        raise Undecided(Question("group", text, [*candidates, instead or Candidate("", "No groups from ids", [])]))
+    return True
+
+
+def _key_of_labels(evidence: Evidence, label: str) -> list[str]:
+    """Images that get their label through one key, whatever it is called, are of one case."""
+    origin = evidence.stack.origins.get(label)
+    keys = [table.id_column for table in origin.tables if table.is_lookup] if origin else []
+    return [key for key in keys if not titles.names_patients(key) and not titles.mentions_label(key)]
+
+
+def choose_columns(evidence: Evidence, label: str, wanted: str | None, notes: list[str]) -> GroupColumns:
+    """Choose the columns. One of the user's own choosing replaces both, unless it is the one that was inferred."""
+    names = [name for name in evidence.metadata if name != label]
+    patient = next(iter(_fullest(evidence, list(filter(titles.names_patients, names)))), "")
+    of_lesions = _fullest(evidence, list(filter(titles.names_lesions, names)))
+    of_lesions.sort(key=lambda name: titles.subject(name) != {"lesion"})
+    if wanted is not None:
+        group = evidence.named(wanted, "group")
+        if group and group in of_lesions[:1]:
+            return GroupColumns(group, patient)
+        if group and group == patient and not of_lesions:
+            return GroupColumns("", patient)
+        return GroupColumns(group, "")
+    for name in dict.fromkeys(of_lesions + _key_of_labels(evidence, label)):
+        if _holds_lesions(evidence, name, patient, notes):
+            return GroupColumns(name, patient)
+    return GroupColumns("", patient)
+
+
+def read_ids(evidence: Evidence, chosen: GroupColumns, notes: list[str]) -> GroupIds:
+    """Read the ids. A lesion id that several patients have is unique only with the patient's."""
+    lesions = _ids(evidence, chosen.lesion)
+    patients = _ids(evidence, chosen.patient)
+    with_both = (lesions != "") & (patients != "")
+    patients_per_lesion = patients[with_both].groupby(lesions[with_both]).nunique()
+    shared = patients_per_lesion.index[patients_per_lesion > 1]
+    if len(shared):
+        lesions = lesions.mask(lesions.isin(shared), patients + "/" + lesions)
+        notes.append(
+            f"{len(shared):,} values of {chosen.lesion} occur under several patients. "
+            f"A lesion is known by {chosen.patient} and {chosen.lesion} together."
+        )
+    return GroupIds(lesions, patients)

@@ -1,0 +1,117 @@
+"""One sheet of a table file: its filled rows, and which of them is the header."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from lesionlab.core.datasets import titles
+from lesionlab.core.datasets.files import File, key_of
+from lesionlab.core.datasets.grids import Grid, read_grids
+from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.core.errors import UserError
+from lesionlab.core.limits import MAX_TABLE_BYTES
+
+HEADER_DEPTH = 50  # a header is looked for in so many rows
+UNTITLED = re.compile(r"column \d+|Unnamed: \d+(\.\d+)?")  # what the importer and pandas call a column without a title
+
+
+class Row(NamedTuple):
+    """A row that is not blank."""
+
+    number: int  # as a spreadsheet shows it
+    as_read: list[str]
+    cells: list[str]  # tidied, and as many in every row
+
+
+class Body(NamedTuple):
+    """The rows below a header."""
+
+    header: Row | None
+    names: list[str]
+    rows: list[Row]
+
+    def column(self, place: int) -> list[str]:
+        """List the cells of one column."""
+        return [row.cells[place] for row in self.rows]
+
+
+@dataclass(eq=False)
+class Sheet:
+    """Rows of text, of which nothing is understood yet."""
+
+    file: File
+    rows: list[Row]
+    given: bool  # the user has named this file as the table of labels
+
+    @cached_property
+    def columns(self) -> list[tuple[str, ...]]:
+        """The cells of each column, with whatever stands above the data."""
+        return list(zip(*(row.cells for row in self.rows)))
+
+    def body(self, id_place: int, first_match: int) -> Body:
+        """Cut off the header, given the id column and the first row that is known to hold data."""
+        grid = [row.cells for row in self.rows]
+        place = find_header(grid, id_place, first_match)
+        if place is None:
+            return Body(None, column_names([""] * len(self.columns)), self.rows)
+        return Body(self.rows[place], column_names(grid[place]), self.rows[place + 1 :])
+
+
+def _filled_rows(name: str, grid: Grid) -> list[Row]:
+    rows = [Row(number, cells, list(map(tidy, cells))) for number, cells in enumerate(grid, start=1)]
+    rows = [row for row in rows if any(row.cells)]
+    width = max((len(row.cells) for row in rows), default=0)
+    if width * len(rows) > MAX_TABLE_BYTES // 2:
+        raise UserError(f"{name} has {len(rows):,} rows of up to {width:,} cells, which is too many for a table.")
+    for row in rows:
+        row.cells.extend([""] * (width - len(row.cells)))
+    return rows
+
+
+def read_sheets(file: File, given: bool = False) -> list[Sheet]:
+    """Read the sheets of a file that are not empty."""
+    sheets = [Sheet(file, _filled_rows(file.name, grid), given) for grid in read_grids(Path(file.path))]
+    return [sheet for sheet in sheets if sheet.rows]
+
+
+def count_filled(cells: Sequence[str]) -> int:
+    """Count the cells that are not blank."""
+    return len(cells) - cells.count("")
+
+
+def _id_pattern(text: str) -> str:
+    """Give ids that differ only in their digits one form."""
+    return re.sub(r"\d+", "0", key_of(text))
+
+
+def find_header(grid: Grid, id_place: int, first_match: int) -> int | None:
+    """Return the header's place among the rows above the first match: not a title, and not a row without an image."""
+    id_pattern = _id_pattern(grid[first_match][id_place])
+    values_below = [set(column) for column in zip(*grid[first_match:])]
+    filled_columns = sum(values != {""} for values in values_below)
+    merits = {}
+    for place, cells in enumerate(grid[: min(first_match, HEADER_DEPTH)]):
+        filled = count_filled(cells)
+        titles_all_but_the_id = not cells[id_place] and filled == filled_columns - 1  # as pandas writes its index
+        is_too_short = filled < min(2, filled_columns) and not titles_all_but_the_id
+        if is_too_short or _id_pattern(cells[id_place]) == id_pattern:
+            continue
+        known_titles = sum(map(titles.is_known, cells))
+        repeats_a_value = any(cell and cell in values for cell, values in zip(cells, values_below))
+        if known_titles or not repeats_a_value:
+            merits[place] = (known_titles, filled)
+    return max(merits, key=lambda place: merits[place], default=None)
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Give each column a name of its own, also one whose title is missing or repeats another."""
+    names: dict[str, None] = {}  # a set that keeps its order
+    for number, title in enumerate(header, start=1):
+        name = title or f"column {number}"
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,108 @@
+"""Putting the rows of all tables under one set of columns. Tables that contradict each other are kept apart."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from lesionlab.core.datasets import columns, titles
+from lesionlab.core.datasets.columns import CLASS
+from lesionlab.core.datasets.tables import Table
+from lesionlab.core.datasets.vocabulary import words
+
+_MOST_SLIPS = 0.1  # share of their common images on which two tables may differ, and still be about one thing
+_NAMED_TABLES = 3
+
+
+@dataclass
+class Origin:
+    """What a stacked column is called in its tables, and which those are."""
+
+    title: str
+    tables: list[Table] = field(default_factory=list)
+    cells: list[pd.Series] = field(default_factory=list)  # one for each table
+
+    def add(self, table: Table, cells: pd.Series) -> None:
+        """Take in one more table's column."""
+        self.tables.append(table)
+        self.cells.append(cells)
+
+
+@dataclass
+class Stack:
+    """All that the tables say of each image, which goes by its position in the listing."""
+
+    origins: dict[str, Origin]
+    count: int  # of the images
+
+    def rows(self, name: str) -> pd.Series:
+        """Return one column, with any number of rows for an image."""
+        return pd.concat(self.origins[name].cells).rename(name)
+
+    @cached_property
+    def metadata(self) -> pd.DataFrame:
+        """One row for each image, with the first filled cell of every column."""
+        merged = {}
+        for name in self.origins:
+            cells = columns.filled(self.rows(name))
+            merged[name] = cells[~cells.index.duplicated()].reindex(range(self.count), fill_value="")
+        return pd.DataFrame(merged, index=pd.RangeIndex(self.count), dtype=str)
+
+
+def _without_contradictions(origin: Origin) -> list[Origin]:
+    """Divide the tables of a column of labels into sets that agree."""
+    parts: list[Origin] = []
+    said: list[dict[int, str]] = []
+    for table, cells in zip(origin.tables, origin.cells):
+        labels = columns.respelled(columns.filled(cells)).str.casefold().to_dict()
+        place = next((place for place, earlier in enumerate(said) if _agree(labels, earlier)), len(parts))
+        if place == len(parts):
+            parts.append(Origin(origin.title))
+            said.append({})
+        parts[place].add(table, cells)
+        said[place].update(labels)
+    return parts
+
+
+def _agree(labels: dict[int, str], others: dict[int, str]) -> bool:
+    common = [image for image in labels if image in others]
+    differing = sum(labels[image] != others[image] for image in common)
+    return differing <= _MOST_SLIPS * len(common)
+
+
+def _stacked_columns(table: Table) -> list[str]:
+    """List a table's columns. Its id only names the images, unless it is also that of their lesion or patient."""
+    return [name for name in table.rows if name != table.id_column or titles.names_groups(name)]
+
+
+def _by_title(tables: list[Table]) -> list[Origin]:
+    """Gather the columns of one title. If the user gave a table, the others only add columns to its own."""
+    given = {words(name) for table in tables if table.given for name in _stacked_columns(table)}
+    origins: dict[tuple[str, int], Origin] = {}
+    for table in tables:
+        seen: dict[str, int] = defaultdict(int)  # `Label` and `label` in one table stay two columns
+        for name in _stacked_columns(table):
+            spelled = words(name)
+            seen[spelled] += 1
+            if table.given or spelled not in given:
+                origins.setdefault((spelled, seen[spelled]), Origin(name)).add(table, table.rows[name])
+    return list(origins.values())
+
+
+def stack(tables: list[Table], count: int) -> Stack:
+    """Stack the rows of tables about `count` images."""
+    origins = {}
+    for origin in _by_title(tables):
+        parts = [origin]
+        if len(origin.tables) > 1 and (origin.title == CLASS or titles.mentions_label(origin.title)):
+            parts = _without_contradictions(origin)
+        for part in parts:
+            name = part.title
+            if len(parts) > 1:
+                files = dict.fromkeys(table.name for table in part.tables[:_NAMED_TABLES])
+                name = f"{'class' if name == CLASS else name} ({', '.join(files)})"
+            while name in origins:
+                name += " (another)"
+            origins[name] = part
+    return Stack(origins, count)

@@ -1,0 +1,38 @@
+"""Deciding whether an import can do without a table that could not be read or joined."""
+
+from lesionlab.core.datasets import titles
+from lesionlab.core.datasets.columns import FOLDER
+from lesionlab.core.datasets.dataset import Source
+from lesionlab.core.datasets.file_kinds import extension_of
+from lesionlab.core.datasets.gathering import Trouble
+from lesionlab.core.datasets.labels import Labels
+from lesionlab.core.datasets.vocabulary import diagnosis_of
+
+_OFTEN_NO_TABLE = ("txt", "json", "")
+
+
+def _could_hold_labels(trouble: Trouble) -> bool:
+    filename = trouble.file.filename
+    is_called_so = titles.mentions_label(filename) or "metadata" in titles.word_set(filename)
+    return bool(trouble.columns) or is_called_so or extension_of(filename) not in _OFTEN_NO_TABLE
+
+
+def _is_needed(trouble: Trouble, source: Source, labels: Labels | None) -> bool:
+    if source.columns.group is None and any(map(titles.names_groups, trouble.columns)):
+        return True
+    if source.columns.label == "":
+        return False
+    if labels is None:
+        return _could_hold_labels(trouble)
+    holds_labels = any(titles.names_label(name) or diagnosis_of(name) for name in trouble.columns)
+    goes_by_folders = labels.column == FOLDER and source.columns.label is None
+    return holds_labels and (goes_by_folders or bool(labels.problems))
+
+
+def stop_at_needed_table(troubles: list[Trouble], source: Source, labels: Labels | None) -> None:
+    """Raise the error or the question of a table that holds ids, or labels that the other `labels` do not replace."""
+    if source.labels:  # the user has said where the truth is
+        return
+    for trouble in troubles:
+        if _is_needed(trouble, source, labels):
+            raise trouble.error
