@@ -59,6 +59,15 @@ def labels_of(dataset):
 # Importing
 
 
+def test_a_question_lists_what_each_candidate_would_give(lab, folder):
+    write_table(folder, diagnosis=["mel", "nv"] * 3, category=["flat", "flat", "raised"] * 2)
+    asked = complaint(lab.home, "import", folder)
+    assert "diagnosis: 2 classes" in asked
+    assert "raised" in asked
+    assert "--label-column" in asked
+    assert folder.name not in lab.dataset_names()
+
+
 def test_no_labels_ignores_those_of_the_source_until_a_rescan_names_them(lab, folder):
     write_table(folder, diagnosis=["mel", "nv"] * 3)
     imported = answer(lab.home, "import", folder, "--no-labels")
@@ -67,6 +76,13 @@ def test_no_labels_ignores_those_of_the_source_until_a_rescan_names_them(lab, fo
     assert imported["positive"] is None
     assert answer(lab.home, "rescan", folder.name) == imported
     assert answer(lab.home, "rescan", folder.name, "--label-column", "diagnosis")["classes"] == {"mel": 3, "nv": 3}
+
+
+def test_one_kind_of_image_is_kept_until_a_rescan_asks_for_all(lab, folder):
+    write_table(folder, label=["mel", "mel", "nv"] * 2, image_type=["dermoscopic", "clinical: close-up"] * 3)
+    assert answer(lab.home, "import", folder, "--image-type", "Dermoscopic")["images"] == 3
+    assert answer(lab.home, "rescan", folder.name)["images"] == 3
+    assert answer(lab.home, "rescan", folder.name, "--image-type", "all")["images"] == 6
 
 
 def test_an_unlabelled_dataset_is_shown_and_listed(lab, photos):
