@@ -16,7 +16,7 @@ from lesionlab.core.errors import UserError
 from lesionlab.core.features.pictures import Files
 from lesionlab.core.features.tables import Summary, Values, descriptor_of
 from lesionlab.core.imaging.decode import BadImage, check_mask, decode, decode_mask, decode_reduced, shown_shape
-from lesionlab.core.imaging.dicom import is_dicom_file
+from lesionlab.core.imaging.dicom import copy_without_identity, is_dicom_file
 from lesionlab.core.keys import digest_bytes
 from lesionlab.core.models.model import Model
 
@@ -260,6 +260,39 @@ def mixed(lab, tmp_path_factory):
 def test_an_import_takes_heic_and_dicom_and_lists_the_damaged(mixed):
     assert sorted(mixed.images["name"]) == ["a/IMG_1.HEIC", "a/plain.png", "b/ISIC_1.dcm", "b/plain.png"]
     assert [each.file for each in mixed.record.skipped] == ["b/zeroed.jpg"]
+
+
+def copied(data):
+    target = io.BytesIO()
+    copy_without_identity(io.BytesIO(data), target)
+    return target.getvalue()
+
+
+@pytest.mark.parametrize("data", [isic_dicom(RGB), dicom(RGB, ICCProfile=rgb_profile(P3))], ids=["isic", "p3"])
+def test_a_copy_of_a_dicom_keeps_the_picture_and_not_the_patient(data):
+    model = Model(manifest=None, arrays={"digests": np.array([digest_bytes(copied(data))], "S32")})
+    assert files.PATIENT.encode() not in copied(data)
+    assert np.array_equal(decode(copied(data)), decode(data))
+    assert model.trained_on(data)
+
+
+@pytest.mark.parametrize(
+    "data, reason",
+    [
+        (isic_dicom(RGB)[:-100], "no complete picture"),
+        (dicom(RGB, syntax=uid.DeflatedExplicitVRLittleEndian), "Deflated"),
+    ],
+    ids=["cut", "deflated"],
+)
+@pytest.mark.filterwarnings("ignore:End of file")
+def test_a_copy_of_an_unusable_dicom_keeps_the_reason_and_not_the_patient(data, reason):
+    assert files.PATIENT.encode() not in copied(data)
+    with pytest.raises(BadImage, match=reason):
+        decode(copied(data))
+
+
+def test_a_copy_of_any_other_file_is_exact():
+    assert copied(IN_P3) == IN_P3
 
 
 def test_an_import_keeps_no_identifying_tag(mixed):

@@ -1,9 +1,10 @@
 """The picture in a DICOM file, by pydicom. No tag about the patient, the visit or the clinic is read."""
 
 import io
+import shutil
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -14,6 +15,7 @@ from lesionlab.core.imaging.faults import MOST_SENSOR_BITS, BadImage, refuse_too
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+    from pydicom.uid import UID
 
 _PREAMBLE_BYTES = 128
 _MAGIC = b"DICM"
@@ -60,18 +62,27 @@ def _unusable(fault: str) -> BadImage:
     return BadImage(f"it is a DICOM file {fault}; {_ADVICE}")
 
 
-def _refuse_unreadable_encoding(data: bytes) -> None:
-    """Look at the file's header alone. A deflated file would be unpacked whole before its size is known."""
+def _transfer_syntax(data: bytes) -> "UID":
+    """Read the encoding from the file's header alone. A deflated file is unpacked whole before its size is known."""
     from pydicom import filereader, uid
 
     file = io.BytesIO(data)
     filereader.read_preamble(file, force=False)
     header = filereader.read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != _FILE_META_GROUP)
-    readable = [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian, uid.RLELossless]
-    readable += [uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEG2000]
-    syntax = header.get("TransferSyntaxUID")
-    if syntax and syntax not in readable:
-        raise _unusable(f"in an encoding that cannot be read ({syntax.name})")
+    return uid.UID(header.get("TransferSyntaxUID") or "")
+
+
+def _is_readable(syntax: "UID") -> bool:
+    from pydicom import uid
+
+    uncompressed = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian)
+    return syntax in (*uncompressed, uid.RLELossless, uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEG2000)
+
+
+def _picture_tags(data: bytes) -> "Dataset":
+    from pydicom import dcmread
+
+    return dcmread(io.BytesIO(data), specific_tags=list(_PICTURE_TAGS))
 
 
 def _compressed_frame(dataset: "Dataset") -> Frame | None:
@@ -137,10 +148,10 @@ def _decoded(dataset: "Dataset") -> Image.Image:
 
 
 def _first_frame(data: bytes) -> Frame:
-    from pydicom import dcmread
-
-    _refuse_unreadable_encoding(data)
-    dataset = dcmread(io.BytesIO(data), specific_tags=list(_PICTURE_TAGS))
+    syntax = _transfer_syntax(data)
+    if syntax and not _is_readable(syntax):
+        raise _unusable(f"in an encoding that cannot be read ({syntax.name})")
+    dataset = _picture_tags(data)
     if "PixelData" not in dataset:
         raise _unusable("with no complete picture in it")
     refuse_too_large(dataset.Columns, dataset.Rows)
@@ -160,3 +171,39 @@ def first_frame(data: bytes) -> Frame:
         raise
     except Exception:  # pydicom raises a dozen kinds, and its messages may quote the file's tags
         raise _unusable("that is truncated or damaged") from None
+
+
+def _rewritten(data: bytes) -> bytes:
+    from pydicom import Dataset, FileMetaDataset
+
+    syntax = _transfer_syntax(data)
+    dataset = Dataset()
+    if _is_readable(syntax):
+        for element in _picture_tags(data):  # this parses each, so that it is written in the stated encoding
+            dataset.add(element)
+    dataset.preamble = bytes(_PREAMBLE_BYTES)
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = syntax
+    file = io.BytesIO()
+    dataset.save_as(file)
+    return file.getvalue()
+
+
+def without_identity(data: bytes) -> bytes:
+    """Return a DICOM file with the tags of its picture alone. Of a damaged one, only the mark of DICOM stays."""
+    try:
+        return _rewritten(data)
+    except (ImportError, MemoryError):
+        raise
+    except Exception:
+        return bytes(_PREAMBLE_BYTES) + _MAGIC
+
+
+def copy_without_identity(source: IO[bytes], target: IO[bytes]) -> None:
+    """Copy any file as it is, but for the tags of a DICOM file that may identify a patient."""
+    start = source.read(_PREAMBLE_BYTES + len(_MAGIC))
+    if is_dicom(start):
+        target.write(without_identity(start + source.read()))
+    else:
+        target.write(start)
+        shutil.copyfileobj(source, target)

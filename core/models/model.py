@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from lesionlab.core.datasets import patients
 from lesionlab.core.descriptors import clinical
 from lesionlab.core.features.pictures import Picture
+from lesionlab.core.imaging import dicom
 from lesionlab.core.imaging.digests import file_part
 from lesionlab.core.imaging.prepare import Preparation, Prepared
 from lesionlab.core.keys import digest, digest_bytes
@@ -188,8 +189,11 @@ class Model:
 
     def trained_on(self, data: bytes) -> bool:
         """Tell whether a file is one of the training images."""
-        start = file_part(digest_bytes(data)).encode()
-        return bool(np.strings.startswith(self.arrays["digests"], start).any())
+        forms = [data]
+        if dicom.is_dicom(data):
+            forms.append(dicom.without_identity(data))  # as a workspace keeps it
+        starts = [file_part(digest_bytes(form)).encode() for form in forms]
+        return any(np.strings.startswith(self.arrays["digests"], start).any() for start in starts)
 
     def answer(self, picture: Picture, blocks: Sequence[np.ndarray]) -> Answer:
         """Classify one picture, given its `blocks`."""
