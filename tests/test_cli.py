@@ -7,11 +7,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from archive import stand_in
 from commands import answer, complaint, printed, text
 from PIL import Image
 from reference import plain_descriptors as plain
 from support import ROOT, cli, picture, put, put_mask
-from test_isic import stand_in
 
 import lesionlab
 from lesionlab.commands import arguments

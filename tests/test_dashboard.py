@@ -5,10 +5,10 @@ import shutil
 
 import pandas as pd
 import pytest
+from archive import stand_in
 from browsing import choose, click_point, download, errors, new_page, press, settle, visit
 from playwright.sync_api import expect
 from support import picture, put, server
-from test_isic import stand_in
 
 from lesionlab.core.imaging.decode import encode
 

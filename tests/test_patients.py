@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from support import import_folder, run, study, subject_of, trained
+from support import import_folder, put, run, study, subject_of, trained
 
 from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.external import suggest_external
@@ -121,3 +121,9 @@ def test_regions_of_a_country_are_no_body_sites():
 def test_the_sites_of_a_stored_dataset_stay_as_they_were():
     stored = pd.DataFrame({"region": ["FACE", "FACE"], "location": ["buttocks", "back"]})
     assert patients.facts(stored)["site"].tolist() == ["", "torso"]
+
+
+def test_an_imported_region_is_the_site(lab, tmp_path):
+    put(tmp_path, "a.png", "b.png")
+    (tmp_path / "metadata.csv").write_text("img_id,diagnostic,region\na.png,NEV,FACE\nb.png,MEL,NOSE\n")
+    assert import_folder(lab, tmp_path).patients["site"].tolist() == ["head/neck", "head/neck"]
