@@ -1,0 +1,93 @@
+"""A sketch is all that the search keeps of a picture: four codes of the whole of it, and its landmarks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lesionlab.core.datasets.likeness.codes import LANDMARK, SQUARE, encoded
+from lesionlab.core.datasets.likeness.landmarks import find_landmarks
+from lesionlab.core.imaging.decode import decode_reduced, fit, read
+
+TURNS = 4
+_MOST_ENLARGED = 2  # so that a small picture has room for landmarks
+
+
+class Detail(NamedTuple):
+    """How closely to look. Sketches are cached under the `name`, so change that with anything that shapes them."""
+
+    name: str
+    side: int  # the longer side at which a picture is sketched
+    landmarks: tuple[int, ...]  # the most from each octave
+    sortings: int  # of the index; more find more
+
+    @property
+    def decoded_side(self) -> int:
+        """The shorter side at which a picture of the usual 4:3 has to be decoded."""
+        return self.side * 3 // 4
+
+
+FOR_COPIES = Detail("coarse-1", side=150, landmarks=(36, 24), sortings=8)
+FOR_PHOTOGRAPHS = Detail("fine-1", side=300, landmarks=(60, 80, 36), sortings=20)
+
+
+class Codes(NamedTuple):
+    """The codes of many pictures, one picture after the other."""
+
+    landmarks: np.ndarray  # of LANDMARK
+    starts: np.ndarray  # where each picture's begin, and where the last one's end
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The picture that each code belongs to."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+    def of(self, picture: int) -> np.ndarray:
+        """Return one picture's codes."""
+        return self.landmarks[self.starts[picture] : self.starts[picture + 1]]
+
+
+def small_gray(rgb: np.ndarray, side: int) -> np.ndarray:
+    """Return a picture in gray, with a longer side of at most `side`."""
+    gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    return fit(gray, min(side, max(gray.shape)))
+
+
+def _of_whole_picture(gray: np.ndarray) -> np.ndarray:
+    """Encode the picture, squeezed to a square, at each quarter turn. A code's place is the corner at its top left."""
+    square = cv2.resize(gray.astype(np.float32), (SQUARE, SQUARE), interpolation=cv2.INTER_AREA)
+    squares = np.array([np.rot90(square, turns).ravel() for turns in range(TURNS)])
+    rows, columns = gray.shape
+    corner = complex(columns, rows) / (2 * max(rows, columns))
+    corners = np.array([-corner, corner.conjugate(), corner, -corner.conjugate()])
+    return encoded(corners, corners, squares)
+
+
+def sketch(rgb: np.ndarray, detail: Detail) -> bytes:
+    """Sketch a picture that was decoded at `detail.decoded_side`."""
+    gray = small_gray(rgb, detail.side)
+    whole = _of_whole_picture(gray)
+    if _MOST_ENLARGED * max(gray.shape) <= FOR_COPIES.side:
+        gray = cv2.resize(gray, None, fx=_MOST_ENLARGED, fy=_MOST_ENLARGED, interpolation=cv2.INTER_CUBIC)
+    return whole.tobytes() + find_landmarks(gray, detail.landmarks).tobytes()
+
+
+def sketch_file(path: str, detail: Detail) -> bytes:
+    """Sketch an image file."""
+    return sketch(decode_reduced(read(path), detail.decoded_side).rgb, detail)
+
+
+def _stacked(parts: Sequence[memoryview]) -> Codes:
+    counts = [len(part) // LANDMARK.itemsize for part in parts]
+    return Codes(np.frombuffer(bytearray().join(parts), LANDMARK), np.cumsum([0, *counts]))
+
+
+def whole_pictures(sketches: Sequence[bytes]) -> Codes:
+    """Gather the TURNS codes of each whole picture."""
+    return _stacked([memoryview(each)[: TURNS * LANDMARK.itemsize] for each in sketches])
+
+
+def landmarks(sketches: Sequence[bytes]) -> Codes:
+    """Gather the landmarks of each picture."""
+    return _stacked([memoryview(each)[TURNS * LANDMARK.itemsize :] for each in sketches])
