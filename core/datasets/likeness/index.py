@@ -12,6 +12,8 @@ import numpy as np
 from lesionlab.core.datasets.likeness.codes import BITS, distance
 from lesionlab.core.jit import kernel
 
+Report = Callable[[int, int], None]  # takes the steps done and their total, and may raise `Cancelled`
+
 FAR = 2 * BITS  # the distance of a code that has no neighbour
 
 _REACH = 64  # codes on either side
@@ -77,7 +79,7 @@ def _look_around(
 
 
 def neighbours(
-    codes: np.ndarray, sets: np.ndarray, asking: np.ndarray, sortings: int, report: Callable[[int, int], None]
+    codes: np.ndarray, sets: np.ndarray, asking: np.ndarray, sortings: int, report: Report
 ) -> Neighbours:
     """Find for each `asking` code the nearest one in another of the `sets`, which are a number for each code."""
     even = np.ascontiguousarray(codes["even"])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets.likeness.codes import are_mirrored
-from lesionlab.core.datasets.likeness.index import Neighbours, nearest
+from lesionlab.core.datasets.likeness.index import Neighbours, Report, nearest
 from lesionlab.core.datasets.likeness.sketch import TURNS, Codes
 from lesionlab.core.jit import kernel
 
@@ -22,6 +22,7 @@ _ARROW_TOLERANCE = 0.5  # in units of the arrow
 _PLACE_TOLERANCE = 0.015  # in units of the picture
 _DRIFT = 0.3  # how much that tolerance grows with the distance from the seed
 _FEWEST_MATCHES = 7
+_PAIRS_PER_REPORT = 1000
 
 
 class Proposal(NamedTuple):
@@ -48,6 +49,12 @@ def _best_pairs(codes: Codes, found: Neighbours, farthest: int, partners: int) -
     return pd.DataFrame(pairs).drop_duplicates().to_numpy()
 
 
+def _reported(pairs: np.ndarray, report: Report) -> Iterator[list[int]]:
+    for start in range(0, len(pairs), _PAIRS_PER_REPORT):
+        report(start, len(pairs))
+        yield from pairs[start : start + _PAIRS_PER_REPORT].tolist()
+
+
 @kernel
 def _closest_turns(first: np.ndarray, second: np.ndarray) -> tuple[int, bool]:
     """Tell which turn of the second picture fits the first as it is, and whether it does so in a mirror."""
@@ -55,10 +62,10 @@ def _closest_turns(first: np.ndarray, second: np.ndarray) -> tuple[int, bool]:
     return turns, are_mirrored(first[0].odd, second[turns].odd)
 
 
-def of_whole_pictures(codes: Codes, found: Neighbours) -> Iterator[Proposal]:
+def of_whole_pictures(codes: Codes, found: Neighbours, report: Report) -> Iterator[Proposal]:
     """Propose pictures that look alike from corner to corner, if one is stretched, turned or mirrored."""
     corners = np.arange(TURNS)
-    for first, second in _best_pairs(codes, found, _FARTHEST_WHOLE_PICTURE, partners=1).tolist():
+    for first, second in _reported(_best_pairs(codes, found, _FARTHEST_WHOLE_PICTURE, partners=1), report):
         turns, mirrored = _closest_turns(codes.of(first), codes.of(second))
         their_corners = (corners + turns) % TURNS
         if mirrored:
@@ -123,9 +130,9 @@ def _consensus(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     return in_first[best], in_second[best]
 
 
-def of_landmarks(codes: Codes, found: Neighbours) -> Iterator[Proposal | None]:
+def of_landmarks(codes: Codes, found: Neighbours, report: Report) -> Iterator[Proposal]:
     """Propose pictures that have many landmarks in common, in the same arrangement."""
-    for first, second in _best_pairs(codes, found, _FARTHEST_VOTE, _PARTNERS).tolist():
+    for first, second in _reported(_best_pairs(codes, found, _FARTHEST_VOTE, _PARTNERS), report):
         in_first, in_second = _consensus(codes.of(first), codes.of(second))
         if len(in_first) >= _FEWEST_MATCHES:
             yield Proposal(first, second, codes.starts[first] + in_first, codes.starts[second] + in_second)

@@ -8,7 +8,8 @@ import numpy as np
 
 from lesionlab.core.datasets.likeness.codes import LANDMARK, SQUARE, encoded
 from lesionlab.core.datasets.likeness.landmarks import find_landmarks
-from lesionlab.core.imaging.decode import decode_reduced, fit, read
+from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import BadImage, decode_reduced, fit, read
 
 TURNS = 4
 _MOST_ENLARGED = 2  # so that a small picture has room for landmarks
@@ -21,11 +22,6 @@ class Detail(NamedTuple):
     side: int  # the longer side at which a picture is sketched
     landmarks: tuple[int, ...]  # the most from each octave
     sortings: int  # of the index; more find more
-
-    @property
-    def decoded_side(self) -> int:
-        """The shorter side at which a picture of the usual 4:3 has to be decoded."""
-        return self.side * 3 // 4
 
 
 FOR_COPIES = Detail("coarse-1", side=150, landmarks=(36, 24), sortings=8)
@@ -47,11 +43,32 @@ class Codes(NamedTuple):
         """Return one picture's codes."""
         return self.landmarks[self.starts[picture] : self.starts[picture + 1]]
 
+    def only(self, is_kept: np.ndarray) -> "Codes":
+        """Keep the marked codes."""
+        dropped_before = np.searchsorted(np.flatnonzero(~is_kept), self.starts)
+        return Codes(self.landmarks[is_kept], self.starts - dropped_before)
 
-def small_gray(rgb: np.ndarray, side: int) -> np.ndarray:
-    """Return a picture in gray, with a longer side of at most `side`."""
+
+def decoded_side(side: int) -> int:
+    """Return the shorter side at which to decode a picture of the usual 4:3, to have a longer one of `side`."""
+    return side * 3 // 4
+
+
+def _small_gray(rgb: np.ndarray, side: int) -> np.ndarray:
     gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     return fit(gray, min(side, max(gray.shape)))
+
+
+def _read(path: str, side: int) -> np.ndarray:
+    try:
+        return decode_reduced(read(path), decoded_side(side)).rgb
+    except BadImage as error:
+        raise UserError(f"{path} cannot be compared with other pictures, as {error}. Rescan its dataset.") from None
+
+
+def read_gray(path: str, side: int) -> np.ndarray:
+    """Read an image file in gray, with a longer side of at most `side`."""
+    return _small_gray(_read(path, side), side)
 
 
 def _of_whole_picture(gray: np.ndarray) -> np.ndarray:
@@ -65,8 +82,8 @@ def _of_whole_picture(gray: np.ndarray) -> np.ndarray:
 
 
 def sketch(rgb: np.ndarray, detail: Detail) -> bytes:
-    """Sketch a picture that was decoded at `detail.decoded_side`."""
-    gray = small_gray(rgb, detail.side)
+    """Sketch a picture that was decoded at `decoded_side(detail.side)`."""
+    gray = _small_gray(rgb, detail.side)
     whole = _of_whole_picture(gray)
     if _MOST_ENLARGED * max(gray.shape) <= FOR_COPIES.side:
         gray = cv2.resize(gray, None, fx=_MOST_ENLARGED, fy=_MOST_ENLARGED, interpolation=cv2.INTER_CUBIC)
@@ -75,7 +92,7 @@ def sketch(rgb: np.ndarray, detail: Detail) -> bytes:
 
 def sketch_file(path: str, detail: Detail) -> bytes:
     """Sketch an image file."""
-    return sketch(decode_reduced(read(path), detail.decoded_side).rgb, detail)
+    return sketch(_read(path, detail.side), detail)
 
 
 def _stacked(parts: Sequence[memoryview]) -> Codes:
