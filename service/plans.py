@@ -1,16 +1,22 @@
 """The plans of a study, with the notes that a reader of its results needs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
-from lesionlab.core.datasets import patients
+from lesionlab.core.datasets import labelled, patients
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External, joined
 from lesionlab.core.datasets.kinship import sign_of_one_collection
+from lesionlab.core.datasets.likeness.linking import Linker
+from lesionlab.core.datasets.likeness.sketch import FOR_PHOTOGRAPHS
 from lesionlab.core.descriptors import parts_of
 from lesionlab.core.imaging.decode import EXTENSIONS
+from lesionlab.core.keys import digest
+from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.plan import SMALL_CLASS, Plan, make_plan
 from lesionlab.core.study.spec import Recipe, Splitting, Study
 from lesionlab.service import versions
@@ -46,7 +52,7 @@ def _with_notes(plan: Plan, sources: Sequence[Dataset], study: Study) -> Plan:
     if fewest < SMALL_CLASS and any(recipe.learning.balance == "smote" for recipe in recipes):
         notes.append("Cells with SMOTE use fewer neighbours for so small a class.")
     for dataset in sources:
-        notes += _unused_files(dataset) + _missing_facts(dataset, recipes)
+        notes += _unused_files(dataset) + _missing_facts(dataset.labelled, recipes)
     return Plan(plan.dataset, plan.splits, replace(plan.outline, notes=notes))
 
 
@@ -57,15 +63,30 @@ def internal(dataset: Dataset, study: Study) -> Plan:
 
 def _shared_images(count: int) -> str:
     if count:
-        return f"{count:,} images that the two datasets share are left out of the score."
-    return "The two datasets share no image."
+        return (
+            f"{count:,} images that the two datasets share, or that show one lesion in both, are left out of the score."
+        )
+    return "The two datasets share no image, and no lesion was found in both."
 
 
-def _unmapped_images(dataset: Dataset, mapped_classes: Iterable[str]) -> list[str]:
-    count = (~dataset.images["label"].isin(list(mapped_classes))).sum()
-    if not count:
+def _unmapped_images(dataset: Dataset, mapped_classes: Collection[str]) -> list[str]:
+    unmapped = {name: count for name, count in dataset.counts.items() if name not in mapped_classes}
+    if not unmapped:
         return []
-    return [f"{count:,} images of {dataset.record.name} are of unmapped classes and are left out."]
+    return [
+        f"{sum(unmapped.values()):,} images of {dataset.record.name} are of unmapped classes and are left out: "
+        f"{', '.join(unmapped)}."
+    ]
+
+
+def _also_shown(lab: Lab, job: Job, images: pd.DataFrame, by: pd.DataFrame) -> list[str]:
+    """Search for the `images` whose skin is shown `by` others, or recall an earlier search of the same pictures."""
+    key = digest("also shown", FOR_PHOTOGRAPHS.name, images["digest"].to_numpy(), by["digest"].to_numpy())
+    shown = lab.cells.report(key)
+    if shown is None:
+        shown = Linker(lab.sketches, lab.workers, job).also_shown(images, by)
+        lab.cells.save_report(key, shown)
+    return shown
 
 
 def _one_collection(lab: Lab, dataset: Dataset, other: Dataset, shared: int) -> list[str]:
@@ -77,12 +98,15 @@ def _one_collection(lab: Lab, dataset: Dataset, other: Dataset, shared: int) -> 
     return [f"{' and '.join(names)} look like one collection, as {sign}. If so, this is no test at another clinic."]
 
 
-def external(lab: Lab, dataset: Dataset, other: Dataset, mapping: External, study: Study) -> Plan:
+def external(lab: Lab, job: Job, dataset: Dataset, other: Dataset, mapping: External, study: Study) -> Plan:
     """Train on all of a dataset, and test on another."""
-    both, shared = joined(dataset, other, mapping)
+    labelled.to_learn_from(other)  # refuses a dataset with too few labels
+    both, shared = joined(dataset, other, mapping, partial(_also_shown, lab, job))
     plan = make_plan(both, Splitting(split="given"), study.learning.seed, test_name=other.record.name)
     notes = [
         _shared_images(shared),
+        *labelled.left_out(dataset),
+        *labelled.left_out(other),
         *_unmapped_images(dataset, mapping.train),
         *_unmapped_images(other, mapping.test),
         *_one_collection(lab, dataset, other, shared),

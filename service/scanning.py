@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from lesionlab.core.datasets import corrections
+from lesionlab.core.datasets import corrections, regrouping
 from lesionlab.core.datasets.dataset import Dataset, Record, Source, build
 from lesionlab.core.datasets.files import confine
+from lesionlab.core.datasets.group_notes import grouping_notes
+from lesionlab.core.datasets.likeness.linking import Linker, detail_for
 from lesionlab.core.datasets.probe import check_files
 from lesionlab.core.datasets.scan import Found, scan
 from lesionlab.core.datasets.survey import Survey, survey
@@ -18,6 +20,7 @@ from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.workers import mapper
 from lesionlab.service import versions
 from lesionlab.service.lab import Lab
+from lesionlab.store.layout import OUTLINES
 
 Allowed = Sequence[Path] | None  # the folders that may be read; None allows all
 
@@ -71,39 +74,40 @@ def _confined_folder(lab: Lab, job: Job, source: Source, allowed: Allowed, recor
     return folder_of(lab, job, source, record)
 
 
-def _scan(job: Job, root: Path, source: Source, allowed: Allowed) -> Found:
+def _scan(lab: Lab, job: Job, root: Path, source: Source, allowed: Allowed) -> Found:
     job.text = "Reading folders and tables"
     if allowed is not None:
         allowed = [*allowed, root.resolve()]  # an archive unpacks into the workspace
-    return scan(root, source, allowed)
+    return scan(root, source, allowed, drawn_masks=lab.imports / OUTLINES)
 
 
 def preview(lab: Lab, job: Job, source: Source, allowed: Allowed = None) -> Found:
     """Look at a source without saving anything but what must be unpacked."""
     root = _confined_folder(lab, job, source, allowed, record=None)
-    return _scan(job, root, source, allowed)
+    return _scan(lab, job, root, source, allowed)
 
 
 def read(
     lab: Lab, job: Job, source: Source, allowed: Allowed, record: Record | None = None, thorough: bool = True
 ) -> Reading:
-    """Scan a source and check its files. Given the `record` of an earlier scan, decode only new content.
+    """Scan a source and check its files. Given the `record` of an earlier scan, decode and search only new content.
 
     Unless `thorough`, files that nothing has touched since that scan are not even read.
     """
     root = _confined_folder(lab, job, source, allowed, record)
     state = survey(root, source)  # taken first, so that a change during the scan is noticed next time
-    found = _scan(job, root, source, allowed)
+    found = _scan(lab, job, root, source, allowed)
     if found.problem:
         raise UserError(found.problem)
-    known = lab.datasets.images(record.scanned) if record else None
+    known = lab.datasets.images(record.scanned) if record and record.searched else None
     untouched = set()
     if record and not thorough:
         untouched = {path for path, time in state.change_times.items() if time < record.latest_change}
-    checked = check_files(found.images, mapper(lab.workers, job, "Checking images"), known, untouched)
-    found.images = checked.images
+    detail = detail_for(found.images)
+    checked = check_files(found.images, detail, mapper(lab.workers, job, "Checking images"), known, untouched)
+    found.images = Linker(lab.sketches, lab.workers, job).grouped(checked.images, detail, checked.sketches, known)
     found.skipped += checked.skipped
-    found.notes += checked.notes
+    found.notes += checked.notes + grouping_notes(found.images)
     return Reading(source, state, found)
 
 
@@ -116,10 +120,12 @@ def save(lab: Lab, record: Record, reading: Reading) -> Dataset:
         before |= corrections.digests_by_name(lab.datasets.images(record.scanned))
     after = corrections.digests_by_name(scanned.images)
     moved = corrections.renames(before, after)
+    edits = corrections.followed(record.edits, moved, after)
+    earlier_files = [moved.get(name, name) for name in before]
     record = replace(
         record,
         source=reading.source,
-        edits=corrections.followed(record.edits, moved, after),
+        edits=regrouping.with_new_copies(edits, scanned.images, earlier_files),
         credit=reading.found.credit,
         skipped=reading.found.skipped,
         notes=reading.found.notes,

@@ -35,11 +35,11 @@ class Part:
     recipes: dict[str, Recipe]
 
 
-def _parts(lab: Lab, dataset: Dataset, study: Study, external: External | None) -> list[Part]:
+def _parts(lab: Lab, job: Job, dataset: Dataset, study: Study, external: External | None) -> list[Part]:
     made = [plans.internal(dataset, study)]
     if external:
-        other = datasets.fresh(lab, Job(), external.dataset)
-        made.append(plans.external(lab, dataset, other, external, study))
+        other = datasets.fresh(lab, job, external.dataset)
+        made.append(plans.external(lab, job, dataset, other, external, study))
     recipes = study.recipes()
     return [Part(plan, keyed(recipes, plan)) for plan in made]
 
@@ -93,19 +93,25 @@ def _run(lab: Lab, parts: list[Part], job: Job) -> list[tuple[Part, set[str]]]:
 
 
 def start(
-    lab: Lab, dataset: Dataset, study: Study, who: str, external: External | None = None, variant: str | None = None
+    lab: Lab,
+    dataset: Dataset,
+    study: Study,
+    who: str,
+    external: External | None = None,
+    variant: str | None = None,
+    planning: Job | None = None,
 ) -> Job:
     """Record a study and run it in the background. The job's key is the study's id.
 
     Asking for the same study again joins or resumes it, unless it has a new name or another `variant`. The result
-    lists the parts with their cached keys.
+    lists the parts with their cached keys. The search of an external set comes first, and reports to `planning`.
     """
     if not all(study.classifiers):
         raise UserError("These are another tool's predictions, so Lesion Lab cannot run them again.")
     study = study.resolved(dataset.working_size)
     if external:
         external = external.respelled()
-    parts = _parts(lab, dataset, study, external)
+    parts = _parts(lab, planning or Job(), dataset, study, external)
     cells = [key for part in parts for key in part.recipes]
 
     with lab.starting:

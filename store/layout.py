@@ -15,6 +15,7 @@ LOG = "lesionlab.log"
 MODELS = "models"
 IMPORTS = "imports"
 TABLES = "feature-tables"  # a folder in `imports`
+OUTLINES = "outlines"  # a folder in `imports`, for the masks that are drawn from an annotation tool's export
 PLUGINS = "plugins"
 RESTORED_PLUGINS = "restored-plugins"  # those of a backup, which run only once the user has moved them to `plugins`
 LOCKS = "locks"

@@ -56,6 +56,7 @@ RESULTS = [
     # A mask that a user has replaced lies in the workspace under the name `mask`. A dataset's own has an extension.
     "UPDATE images SET mask_corrected = true WHERE starts_with(mask, '<workspace>') AND parse_filename(mask) = 'mask'",
     """
+    ALTER TABLE images DROP signature;
     ALTER TABLE images ADD tie TEXT DEFAULT '';
     ALTER TABLE images ADD lookalike BIGINT;
     UPDATE images SET lookalike = "copy"
@@ -65,3 +66,4 @@ RESULTS = [
 # The features file starts empty, and gains a table for each block, named after the block's digest.
 FEATURES: list[str] = []
 BLOCK = "CREATE TABLE IF NOT EXISTS block_{} (image TEXT, type TEXT, content BLOB USING COMPRESSION uncompressed)"
+SKETCHES = "CREATE TABLE IF NOT EXISTS sketches (detail TEXT, image TEXT, content BLOB USING COMPRESSION uncompressed)"

@@ -14,6 +14,7 @@ from lesionlab.store.datasets import DatasetStore
 from lesionlab.store.features import FeatureStore
 from lesionlab.store.layout import FEATURES, IMPORTS, LOCKS, MODELS, RESULTS, TABLES
 from lesionlab.store.restoring import restore
+from lesionlab.store.sketches import SketchStore
 from lesionlab.store.studies import StudyStore
 from lesionlab.store.tables import TableStore
 
@@ -51,6 +52,7 @@ class Workspace:
         self.cells = CellStore(self.database, home / LOCKS, self.datasets)
         self.studies = StudyStore(self.database)
         self.features = FeatureStore(home / FEATURES)
+        self.sketches = SketchStore(self.features.database)
         self.tables = TableStore(self.imports / TABLES)
         leftovers.clear(home, self.database)
 

@@ -33,7 +33,7 @@ def table(names, **columns):
         for name, values in columns.items()
     }
     images = pd.DataFrame(dict.fromkeys(COLUMNS, "") | {"name": names, "digest": names, "label": "x"})
-    images = images.assign(bytes=0, modified=0, mask_bytes=0, mask_modified=0, mask_corrected=False, signature=b"")
+    images = images.assign(bytes=0, modified=0, mask_bytes=0, mask_modified=0, mask_corrected=False)
     images = images.assign(height=450, width=600).assign(**given_columns)
     images["copy"] = given_columns.get("copy", images["digest"])
     images["lookalike"] = given_columns.get("lookalike", images["copy"])

@@ -29,7 +29,7 @@ def submit(name: str, study: Study, external: External | None = None, variant: s
 
     def work(job: Job) -> _Begun:
         dataset = datasets.fresh(lab(), job, name)
-        started = studies.start(lab(), dataset, study, who, external, variant)
+        started = studies.start(lab(), dataset, study, who, external, variant, planning=job)
         started.wait(_WAIT_FOR_CELLS)
         return _Begun(name, started.key)
 

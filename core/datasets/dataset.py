@@ -22,7 +22,6 @@ COLUMNS = (
     "modified",
     "height",
     "width",
-    "signature",  # by which near duplicates are found
     "label",  # empty if the image has none
     "lesion",
     "patient",
@@ -33,8 +32,8 @@ COLUMNS = (
     "mask_modified",
     "mask_corrected",  # a user has replaced the mask, so it is used whatever a study says of masks
     "tie",  # a text that images share if a list of pairs or their file names put them together; mostly empty
-    "copy",  # a number that the copies of one picture share
-    "lookalike",  # a number that copies share with the other photographs of their lesion that the search found
+    "copy",  # a number that the copies of one whole picture share
+    "lookalike",  # a number shared by all that the search found to show the same skin, such as second photographs
     "group",  # a number for the images that stay on one side of every split
 )
 _LARGEST_WORKING_SIZE = 512
@@ -282,5 +281,5 @@ def build(record: Record, images: pd.DataFrame) -> Dataset:
     lookalikes, _ = pd.factorize(images["lookalike"])
     groups, _ = pd.factorize(images["group"])
     images = images.assign(copy=copies, lookalike=lookalikes, group=groups)
-    columns = [(name, images[name].to_numpy()) for name in images if name != "signature"]
+    columns = [(name, images[name].to_numpy()) for name in images]
     return Dataset(record, images, version=digest(columns))

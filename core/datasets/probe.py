@@ -1,13 +1,14 @@
-"""Checking each found file once: is it an image, what is its digest, and is it a copy of another?"""
+"""Checking each found file once: is it an image, what is its digest, and what does it look like?"""
 
 import os
 from collections.abc import Callable, Iterable, Sequence, Set
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
-from lesionlab.core.datasets import duplicates
 from lesionlab.core.datasets.dataset import Skipped
+from lesionlab.core.datasets.likeness.sketch import Detail, decoded_side, sketch
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging import digests
 from lesionlab.core.imaging.decode import BadImage, check_mask, decode_reduced, read
@@ -36,7 +37,6 @@ class ImageColumns(NamedTuple):
     """The columns of a dataset that come from an image file."""
 
     digest: str = ""
-    signature: bytes = b""
     bytes: int = 0
     modified: int = 0
     height: int = 0
@@ -58,14 +58,16 @@ class Probe(NamedTuple):
 
     image: ImageColumns = ImageColumns()
     mask: MaskColumns = MaskColumns()
+    sketch: bytes = b""  # none of a picture that an earlier scan has seen
     problem: str = ""
     mask_problem: str = ""
 
 
 class Checked(NamedTuple):
-    """The usable images with all of a dataset's columns, and what became of the other files."""
+    """The usable images with the columns that their files give, and what became of the other files."""
 
     images: pd.DataFrame
+    sketches: dict[str, bytes]  # of the pictures that were decoded, by digest
     skipped: list[Skipped]
     notes: list[str]
 
@@ -99,12 +101,12 @@ def _identify(path: str) -> _Identity | None:
     return identity
 
 
-def _probe_image(path: str) -> ImageColumns:
+def _probe_image(path: str, detail: Detail) -> Probe:
     data, file = _read_and_identify(path)
-    reduced = decode_reduced(data, duplicates.SIDE)
+    reduced = decode_reduced(data, decoded_side(detail.side))
     height, width = reduced.full_shape
     digest = digests.marked(file.digest) if reduced.converted else file.digest
-    return ImageColumns(digest, duplicates.signature(reduced.rgb), file.size, file.modified, height, width)
+    return Probe(ImageColumns(digest, file.size, file.modified, height, width), sketch=sketch(reduced.rgb, detail))
 
 
 def probe_mask(path: str) -> MaskColumns:
@@ -114,18 +116,18 @@ def probe_mask(path: str) -> MaskColumns:
     return MaskColumns(path, file.digest, file.size, file.modified)
 
 
-def probe(paths: Paths) -> Probe:
+def probe(paths: Paths, detail: Detail) -> Probe:
     """Check an image and its mask. An image with a bad mask is kept without it."""
     try:
-        image = _probe_image(paths.image)
+        of_image = _probe_image(paths.image, detail)
     except BadImage as error:
         return Probe(problem=str(error))
     if not paths.mask:
-        return Probe(image)
+        return of_image
     try:
-        return Probe(image, probe_mask(paths.mask))
+        return of_image._replace(mask=probe_mask(paths.mask))
     except BadImage as error:
-        return Probe(image, mask_problem=str(error))
+        return of_image._replace(mask_problem=str(error))
 
 
 def _rows(table: pd.DataFrame, *columns: str) -> Iterable[tuple]:
@@ -153,15 +155,15 @@ def _recognised(wanted: list[Paths], known: pd.DataFrame, untouched: Set[str], m
     """Probe without decoding each image and mask whose content an earlier scan has checked, under any name."""
     identities = _identities(wanted, known, untouched, mapper)
     known_files = map(digests.file_part, known["digest"].tolist())
-    looks_by_file = dict(zip(known_files, _rows(known, "digest", "signature", "height", "width")))
+    looks_by_file = dict(zip(known_files, _rows(known, "digest", "height", "width")))
     known_masks = set(known["mask_digest"].tolist())
     probes = {}
     for paths in wanted:
         file = identities[paths.image]
         if not file or digests.file_part(file.digest) not in looks_by_file:
             continue
-        digest, signature, height, width = looks_by_file[digests.file_part(file.digest)]
-        image = ImageColumns(digest, signature, file.size, file.modified, height, width)
+        digest, height, width = looks_by_file[digests.file_part(file.digest)]
+        image = ImageColumns(digest, file.size, file.modified, height, width)
         if not paths.mask:
             probes[paths] = Probe(image)
             continue
@@ -216,7 +218,11 @@ def _commonest_problem(images: pd.DataFrame) -> str:
 
 
 def check_files(
-    images: pd.DataFrame, mapper: Mapper, known: pd.DataFrame | None = None, untouched: Set[str] = frozenset()
+    images: pd.DataFrame,
+    detail: Detail,
+    mapper: Mapper,
+    known: pd.DataFrame | None = None,
+    untouched: Set[str] = frozenset(),
 ) -> Checked:
     """Complete scanned rows with what their files hold.
 
@@ -227,7 +233,7 @@ def check_files(
         raise UserError("No image has a label.")
     probes = {} if known is None else _recognised(wanted, known, untouched, mapper)
     new = [paths for paths in wanted if paths not in probes]
-    probes.update(zip(new, mapper(probe, new)))
+    probes.update(zip(new, mapper(partial(probe, detail=detail), new)))
 
     images = _with_probes(images, [probes[paths] for paths in wanted])
     if "namesake" in images:
@@ -245,4 +251,5 @@ def check_files(
         raise UserError(f"No image is usable. {_commonest_problem(images)}")
 
     images, notes = _without_repeated_folders(images[is_usable])
-    return Checked(duplicates.grouped(images), skipped, notes)
+    sketches = {each.image.digest: each.sketch for each in probes.values() if each.sketch}
+    return Checked(images, sketches, skipped, notes)

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from lesionlab.core.datasets import demo, duplicates
+from lesionlab.core.datasets import demo, groups
+from lesionlab.core.datasets.likeness import index, proposals, sketch
 from lesionlab.core.descriptors import DESCRIPTORS
 from lesionlab.core.features.blocks import blocks_for
 from lesionlab.core.features.pictures import Picture
 from lesionlab.core.imaging.prepare import Preparation
 from lesionlab.core.learning import metrics
 from lesionlab.core.learning.splits import kfold
+from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.fitting import Examples, fit_and_score
 from lesionlab.core.study.plan import TEST, Split
 from lesionlab.core.study.spec import Recipe
@@ -28,15 +29,24 @@ def _fit(classifier: str, selects: bool = False) -> None:
 
 
 def _score() -> None:
-    """Touch the kernels that the store's own process runs: grouping, folds and the bootstrap."""
-    signature = duplicates.signature(np.zeros((32, 32, 3), np.uint8))
-    duplicates.grouped(
-        pd.DataFrame({"digest": ["a"], "signature": [signature], "lesion": "", "patient": "", "tie": ""})
-    )
+    """Touch the kernels that the store's own process runs: folds and the bootstrap."""
     rows = np.arange(4)
     y = rows % 2
     kfold(y, rows, 2, 0)
     metrics.bootstrap(metrics.Predictions(rows, y, y, np.eye(2, dtype=np.float32)[y]), y, rows, 0, 1)
+
+
+def _search_pictures() -> None:
+    """Touch the kernels of an import, with a picture that is its own copy."""
+    sketches = [sketch.sketch(demo.sample_image(), sketch.FOR_COPIES)] * 2
+    report = Job().stage("")
+    for codes, propose in (
+        (sketch.whole_pictures(sketches), proposals.of_whole_pictures),
+        (sketch.landmarks(sketches), proposals.of_landmarks),
+    ):
+        found = index.neighbours(codes.landmarks, codes.owners, codes.owners >= 0, sortings=1, report=report)
+        list(propose(codes, found, report))
+    groups.sharing_any([np.arange(2)])
 
 
 def steps() -> Iterator[Callable[[], object]]:
@@ -51,3 +61,4 @@ def steps() -> Iterator[Callable[[], object]]:
     yield partial(_fit, "xgboost")
     yield partial(_fit, "logistic", selects=True)
     yield _score
+    yield _search_pictures

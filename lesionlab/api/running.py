@@ -1,6 +1,7 @@
 """Running studies to their end. The engine holds one external set for each study, so several make several studies."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lesionlab.api.connection import Connection
@@ -30,8 +31,8 @@ def run(
     connection: Connection, dataset: Dataset, study: Study, external: External | None, variant: str | None = None
 ) -> Run:
     """Run a study, and test it on an external set if one is given."""
-    job = studies.start(connection.backend, dataset, study, connection.who, external, variant)
-    return _ended(connection, job)
+    start = partial(studies.start, connection.backend, dataset, study, connection.who, external, variant)
+    return _ended(connection, connection.perform(start) if external else start())
 
 
 def run_on_each(connection: Connection, dataset: Dataset, study: Study, externals: Sequence[External]) -> list[Run]:

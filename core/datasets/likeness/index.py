@@ -49,7 +49,9 @@ def _sorted_by_bits(words: np.ndarray, bits: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def nearest(even: np.uint64, odd: np.uint64, evens: np.ndarray, odds: np.ndarray, barred: np.ndarray, own: int) -> tuple[int, int]:
+def nearest(
+    even: np.uint64, odd: np.uint64, evens: np.ndarray, odds: np.ndarray, barred: np.ndarray, own: int
+) -> tuple[int, int]:
     """Return the distance and the place of the nearest of some codes, leaving out those whose `barred` is `own`."""
     count = len(evens)
     best = FAR * count
@@ -78,9 +80,7 @@ def _look_around(
             found.position[position] = order[start + offset]
 
 
-def neighbours(
-    codes: np.ndarray, sets: np.ndarray, asking: np.ndarray, sortings: int, report: Report
-) -> Neighbours:
+def neighbours(codes: np.ndarray, sets: np.ndarray, asking: np.ndarray, sortings: int, report: Report) -> Neighbours:
     """Find for each `asking` code the nearest one in another of the `sets`, which are a number for each code."""
     even = np.ascontiguousarray(codes["even"])
     odd = np.ascontiguousarray(codes["odd"])

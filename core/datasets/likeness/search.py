@@ -82,7 +82,9 @@ class Search:
                 links.append(Link(proposal.first, proposal.second, is_copy=verdict == Likeness.NEARLY_IDENTICAL))
         return links
 
-    def _by_landmarks(self, sets: np.ndarray, asking: np.ndarray, doubtful: np.ndarray) -> tuple[list[Link], np.ndarray]:
+    def _by_landmarks(
+        self, sets: np.ndarray, asking: np.ndarray, doubtful: np.ndarray
+    ) -> tuple[list[Link], np.ndarray]:
         """Return the links of one round, and the pictures whose landmarks have misled."""
         links = []
         misled = []
