@@ -33,10 +33,10 @@ def _sorted_by_bits(words: np.ndarray, bits: np.ndarray) -> np.ndarray:
     """Return the order of the words by some of their bits. It is a counting sort."""
     keys = np.zeros(len(words), np.uint32)
     for position, word in enumerate(words):
-        key = np.uint64(0)
+        picked = np.uint64(0)
         for bit in bits:
-            key = (key << np.uint64(1)) | ((word >> bit) & np.uint64(1))
-        keys[position] = key
+            picked = (picked << np.uint64(1)) | ((word >> bit) & np.uint64(1))
+        keys[position] = picked
     next_places = np.zeros(2 ** len(bits) + 1, np.int64)
     for key in keys:
         next_places[key + 1] += 1

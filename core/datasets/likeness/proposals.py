@@ -58,7 +58,9 @@ def _reported(pairs: np.ndarray, report: Report) -> Iterator[list[int]]:
 @kernel
 def _closest_turns(first: np.ndarray, second: np.ndarray) -> tuple[int, bool]:
     """Tell which turn of the second picture fits the first as it is, and whether it does so in a mirror."""
-    _, turns = nearest(first[0].even, first[0].odd, second.even.copy(), second.odd.copy(), np.zeros(TURNS, np.int32), 1)
+    _, turns = nearest(
+        first[0].even, first[0].odd, second["even"].copy(), second["odd"].copy(), np.zeros(TURNS, np.int32), 1
+    )
     return turns, are_mirrored(first[0].odd, second[turns].odd)
 
 
@@ -76,8 +78,8 @@ def of_whole_pictures(codes: Codes, found: Neighbours, report: Report) -> Iterat
 @kernel
 def _matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pair landmarks with their nearest in the second picture, the closest pair first and each landmark once."""
-    evens = second.even.copy()
-    odds = second.odd.copy()
+    evens = second["even"].copy()
+    odds = second["odd"].copy()
     unbarred = np.zeros(len(second), np.int32)
     partners = np.empty(len(first), np.int64)
     distances = np.empty(len(first), np.int64)
