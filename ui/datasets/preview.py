@@ -11,6 +11,7 @@ import streamlit as st
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Columns, Source
+from lesionlab.core.datasets.image_types import ALL
 from lesionlab.core.datasets.questions import Sample
 from lesionlab.core.datasets.scan import Found
 from lesionlab.core.keys import digest
@@ -89,7 +90,7 @@ def show() -> None:
     key = digest("preview", source, incoming.attempt)
     done = jobs.result(key, "Look at a new dataset", lambda job: scanning.preview(lab(), job, source, incoming.allowed))
     if not done:
-        _offer_other_columns(incoming, lab().jobs[key].error)
+        _offer_to_infer_again(incoming)
         return
 
     found: Found = done.result
@@ -110,13 +111,8 @@ def show() -> None:
     _show_images(found.images, incoming.attempt)
 
 
-def _offer_other_columns(incoming: _Incoming, error: str) -> None:
-    """Give a way on from a look that has failed because of a column."""
-    if "--id-column" in error:
-        id_column = st.text_input("Id column", placeholder="Its heading")
-        if id_column:
-            incoming.use_column("id", id_column)
-            st.rerun()
+def _offer_to_infer_again(incoming: _Incoming) -> None:
+    """Give a way on from a look that has failed because of the user's choices."""
     without_choices = replace(incoming.source, columns=Columns(), image_type=None)
     if incoming.source != without_choices and st.button("Infer the columns again"):
         incoming.source = without_choices
@@ -149,16 +145,16 @@ def _choose_image_type(incoming: _Incoming, found: Found) -> None:
     """Offer to keep one kind of image, where a source has several."""
     if not found.image_types:
         return
-    titles = {"": "All"} | {kind: f"{kind} ({count:,})" for kind, count in found.image_types.items()}
+    titles = {ALL: "All"} | {kind: f"{kind} ({count:,})" for kind, count in found.image_types.items()}
     key = incoming.widget_key("kind")
 
     def keep_kind() -> None:
-        incoming.source = replace(incoming.source, image_type=st.session_state[key] or None)
+        incoming.source = replace(incoming.source, image_type=st.session_state[key])
 
     st.segmented_control(
         "Kind of image",
         list(titles),
-        default=incoming.source.image_type or "",
+        default=found.image_type or ALL,
         required=True,
         format_func=lambda kind: plain(titles[kind]),
         key=key,

@@ -11,7 +11,7 @@ from lesionlab.ui import gallery
 from lesionlab.ui.text import class_title, plain
 
 _SAMPLES_IN_A_ROW = 4
-_WITHOUT_A_COLUMN = {"id": "No table", "label": "No labels", "group": "No group column", "split": "No split"}
+_WITHOUT_A_COLUMN = {"id": "Leave the table out", "label": "No labels", "group": "No group column", "split": "No split"}
 
 
 @lru_cache(maxsize=200)
