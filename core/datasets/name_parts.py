@@ -25,7 +25,7 @@ class _Occurrence(NamedTuple):
 
 def parts_of(name: str) -> tuple[str, ...]:
     """Cut a name into words and numbers: `IMG007_a` gives img, 7 and a."""
-    parts = []
+    parts: list[str] = []
     for word in _WORD.findall(name.casefold()):
         numbered = _NUMBERED_WORD.fullmatch(word)
         parts += filter(None, numbered.groups()) if numbered else [word]

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from lesionlab.core.datasets import titles
 from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_TABLE_BYTES
 
@@ -37,6 +38,17 @@ def _is_list_of_records(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
+def _as_columns(document: Record) -> list[list[Any]]:
+    """Return the columns of a document that maps titles to equally long lists, or to cells by row, as pandas does."""
+    columns = list(document.values())
+    if all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in columns):
+        rows = list(columns[0]) if columns else []
+        return [[column.get(row) for row in rows] for column in columns]
+    are_lists = all(isinstance(column, list) for column in columns)
+    has_titles = any(map(titles.names_images, document))
+    return columns if are_lists and has_titles and len(set(map(len, columns))) == 1 else []
+
+
 def _rows_in(document: Any) -> list[Any]:
     """Find the rows of a document: it is a list of them, wraps such a list, maps ids to them, or is one itself."""
     if isinstance(document, list):
@@ -46,6 +58,8 @@ def _rows_in(document: Any) -> list[Any]:
     lists = [value for value in document.values() if _is_list_of_records(value)]
     if len(lists) == 1:
         return lists[0]
+    if columns := _as_columns(document):
+        return [dict(zip(document, cells)) for cells in zip(*columns)]
     if all(isinstance(value, dict) for value in document.values()):
         return [{"key": key} | fields for key, fields in document.items()]
     keys_are_ids = all(any(map(str.isdigit, key)) or "." in key for key in document)
@@ -56,7 +70,7 @@ def _rows_in(document: Any) -> list[Any]:
 
 def _flat(record: Record, prefix: str = "") -> Record:
     """Name nested fields by their path, as in `image.path`."""
-    flat = {}
+    flat: Record = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")
