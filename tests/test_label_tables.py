@@ -325,8 +325,13 @@ def test_a_table_of_patient_facts_alone_gives_unlabelled_images(look):
 
 
 def test_a_folder_for_each_patient_is_not_taken_for_a_class(look):
-    found = look({}, [f"patient {number}/{name}" for number, name in enumerate(FILES)])
+    found = look({}, [f"{letter * 2}/{name}" for letter, name in zip("abcdefghijkl", FILES)])
     assert asked(found) == ("label", ["class (from folders)", ""])
+
+
+def test_a_folder_for_each_case_is_its_group(look):
+    found = look({}, [f"case {100 + number // 2}/{name}" for number, name in enumerate(FILES)])
+    assert found.images["patient"].nunique() == 6
 
 
 @pytest.mark.parametrize("values, lesions", [(["treated", "control"] * 6, 0), ([1, 2, 3] * 4, 0), (LESIONS, 6)])

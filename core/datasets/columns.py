@@ -9,6 +9,7 @@ from lesionlab.core.errors import UserError
 
 CLASS = "class (from the table)"
 FOLDER = "class (from folders)"
+FOLDER_CASE = "case (from folders)"
 FOLDER_SPLIT = "split (from folders)"
 
 _MOST_TESTED_VALUES = 100

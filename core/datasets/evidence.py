@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets import columns, image_types, splits
-from lesionlab.core.datasets.columns import FOLDER, FOLDER_SPLIT
+from lesionlab.core.datasets.columns import FOLDER, FOLDER_CASE, FOLDER_SPLIT
 from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.datasets.files import File, folder_meanings
 from lesionlab.core.datasets.gathering import Gathered
@@ -44,8 +44,12 @@ class Evidence:
 
         meanings = folder_meanings(images)
         self.folder_classes = pd.Series(meanings.classes, dtype=str)
+        self.folders_are_doubtful = meanings.are_doubtful
         self._by_rows = splits.from_row_numbers(gathered.row_lists, self.tables, len(images))
         added = {FOLDER: self.folder_classes, FOLDER_SPLIT: pd.Series(meanings.splits, dtype=str)}
+        cases = pd.Series(meanings.cases, dtype=str)
+        if columns.filled(cases).duplicated().any():
+            added[FOLDER_CASE] = cases
         added |= self._by_rows | splits.from_table_names(self.tables, len(images))
         self.offered = self.metadata.assign(**added)
 

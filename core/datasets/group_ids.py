@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lesionlab.core.datasets import columns, questions, titles
+from lesionlab.core.datasets.columns import FOLDER_CASE
 from lesionlab.core.datasets.evidence import Evidence
 from lesionlab.core.datasets.questions import Candidate, Question, Undecided
 from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, words
@@ -80,6 +81,8 @@ def choose_columns(evidence: Evidence, label: str, wanted: str | None, notes: li
     """Choose the columns. One of the user's own choosing replaces both, unless it is the one that was inferred."""
     names = [name for name in evidence.metadata if name != label]
     patient = next(iter(_fullest(evidence, list(filter(titles.names_patients, names)))), "")
+    if not patient and FOLDER_CASE in evidence.offered and not any(map(titles.names_lesions, names)):
+        patient = FOLDER_CASE  # which may hold several lesions
     of_lesions = _fullest(evidence, list(filter(titles.names_lesions, names)))
     of_lesions.sort(key=lambda name: titles.subject(name) != {"lesion"})
     if wanted is not None:

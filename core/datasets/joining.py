@@ -11,7 +11,7 @@ import pandas as pd
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.numerals import Numbers, decimal_mark, read_numbers
 from lesionlab.core.datasets.own_tables import Finder, OwnTable, read_own_table
-from lesionlab.core.datasets.sheets import UNTITLED
+from lesionlab.core.datasets.titles import is_counter
 from lesionlab.core.datasets.vocabulary import tidy
 from lesionlab.core.errors import UserError
 
@@ -68,8 +68,7 @@ def _folders_in_common(text: str, image: File) -> int:
 
 def _refuse_row_numbers(title: str, id_column: str, ids: list[str]) -> None:
     """With files called 1.jpg and so on, the numbers of the rows would pass for ids."""
-    untitled = UNTITLED.fullmatch(id_column) or id_column == "index"
-    if untitled and all(map(str.isdecimal, ids)) and min(map(int, ids)) <= 1:
+    if is_counter(id_column) and all(map(str.isdecimal, ids)) and min(map(int, ids)) <= 1:
         raise UserError(
             f"Only '{id_column}' of {title} fits the names of the images, and it may just number the rows. "
             f"Add a column of file names, or confirm this one (--id-column '{id_column}')."

@@ -6,13 +6,10 @@ from lesionlab.core.datasets import columns, flags, questions, splits, titles
 from lesionlab.core.datasets.columns import CLASS, FOLDER, filled, holds_diagnoses
 from lesionlab.core.datasets.evidence import Evidence
 from lesionlab.core.datasets.questions import NO_LABELS, Question, Undecided
-from lesionlab.core.datasets.sheets import HEADER_DEPTH, UNTITLED
+from lesionlab.core.datasets.sheets import HEADER_DEPTH
 from lesionlab.core.datasets.vocabulary import diagnosis_of, words
 
 _MOST_GUESSED_CLASSES = 30
-_LEAST_CASE_FOLDERS = 5
-_MOST_IMAGES_OF_A_CASE = 5  # on average
-_CASE_FOLDER = re.compile(r"\D+\d+.*|\d{3,}")  # such as `patient 7` or `0012`
 _TRUTH_FILE = re.compile(r"\b(ground ?truth|truth|gt)\b")
 
 
@@ -48,6 +45,10 @@ class _Choice:
             return False
         is_public = any(table.layout != flags.ONE_HOT for table in self._origins[name].tables)
         return is_public or any(map(diagnosis_of, self._table[name].unique()))
+
+    def _has_many_flags(self, name: str) -> bool:
+        """Three or more flags do not exclude each other by chance."""
+        return self._title(name) == CLASS and filled(self._table[name]).nunique() > 2
 
     def _with_diagnoses(self) -> list[str]:
         names = [name for name in self._names if not titles.is_guess(self._title(name))]
@@ -88,7 +89,10 @@ class _Choice:
         called = [name for name in self._names if self._is_called_label(name)]
         if not called:
             found = self._with_diagnoses()
-            return [FOLDER] if FOLDER in found else self._distinct(self._from_truth_files(found))
+            if FOLDER in found:
+                return [FOLDER]
+            found = found or [name for name in self._names if self._has_many_flags(name)]
+            return self._distinct(self._from_truth_files(found))
         called += [name for name in self._names if self._title(name) == CLASS and self._is_of_label_file(name)]
         are_vague = all(titles.is_vague_label(self._title(name)) for name in called)
         if are_vague and not any(holds_diagnoses(self._table[name]) for name in called):
@@ -98,7 +102,11 @@ class _Choice:
 
     def possible(self) -> list[str]:
         """List the columns that sort the images into a few sets, and are not known to hold ids."""
-        names = [FOLDER] if len(self._folders) > 1 and not self._folders_repeat_ids() else []
+        names = (
+            [FOLDER]
+            if self._folders and (len(self._folders) > 1 or not self._names) and not self._folders_repeat_ids()
+            else []
+        )
         for name in self._names:
             title = self._title(name)
             cells = filled(self._table[name])
@@ -112,11 +120,6 @@ class _Choice:
         ids = [name for name in self._origins if titles.names_groups(name) and titles.is_numbering(name)]
         return any(columns.sorting(self._table[name]) == columns.sorting(self._table[FOLDER]) for name in ids)
 
-    def _folders_are_cases(self) -> bool:
-        count = len(self._folders)
-        are_small = len(self._table) <= _MOST_IMAGES_OF_A_CASE * count or count > _MOST_GUESSED_CLASSES
-        return count >= _LEAST_CASE_FOLDERS and are_small and all(map(_CASE_FOLDER.fullmatch, self._folders))
-
     def _is_of_label_file(self, name: str) -> bool:
         """Tell whether a column is from the table that the user gave, or from one with a name such as labels.csv."""
         tables = self._origins[name].tables
@@ -126,11 +129,13 @@ class _Choice:
     def is_safe_alone(self, name: str) -> bool:
         """Tell whether the only possible column can be taken without asking."""
         if name == FOLDER:
-            return not self._folders_are_cases()
+            return not self._evidence.folders_are_doubtful
         title = self._title(name)
         if titles.is_bystander(title) or titles.names_groups(title) or self._empty:
             return False
-        speaks_for_itself = title == CLASS or diagnosis_of(title) or UNTITLED.fullmatch(title) or title == "value"
+        speaks_for_itself = (
+            title == CLASS or diagnosis_of(title) or titles.UNTITLED.fullmatch(title) or title == "value"
+        )
         return bool(speaks_for_itself) or self._is_of_label_file(name)
 
     def choose(self) -> str | None:

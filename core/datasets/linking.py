@@ -24,7 +24,8 @@ _LEAVE_OUT = Candidate("", "None of them: leave this table out", [])
 
 
 def _counts_rows(column: list[str]) -> bool:
-    numbers = [int(cell) for cell in column if cell.isdecimal() and len(cell) <= _LONGEST_NUMBER]
+    """Tell the numbers from 0 or 1 upwards, also in a table that has been sorted since."""
+    numbers = sorted(int(cell) for cell in column if cell.isdecimal() and len(cell) <= _LONGEST_NUMBER)
     return bool(numbers) and numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
@@ -111,17 +112,16 @@ class Link:
             names = (self._matcher.images[images[0]].name for images in column.matches.values())
             is_called_so = titles.subject(title) and all(titles.subject(title) <= set(parts_of(n)) for n in names)
             return "" if is_called_so else "only as a number inside them"
-        if titles.is_patient_fact(title) or titles.mentions_label(title):
-            return "it seems to hold something else"
+        names_few = len(column.images) < len(self._matcher.images) / 2
         is_called_id = words(title) == "id" or titles.names_groups(title) or not self.body.header
-        if _counts_rows(cells) and (not is_called_id or self._is_like_a_legend(column)):
+        if titles.is_patient_fact(title) or titles.mentions_label(title) or (names_few and not is_called_id):
+            return "it seems to hold something else"
+        if self.body.header and titles.is_counter(title) and len(column.matches) < len(cells):
+            return "it may just number the rows"
+        is_like_a_legend = names_few and all(len(set(each)) == len(each) for each in self.sheet.columns)
+        if _counts_rows(cells) and (not is_called_id or is_like_a_legend):
             return "it may just number the rows"
         return ""
-
-    def _is_like_a_legend(self, column: IdColumn) -> bool:
-        """Tell a short list such as `0 nevus, 1 melanoma`, in which no value repeats."""
-        all_differ = all(len(set(cells)) == len(cells) for cells in self.sheet.columns)
-        return all_differ and len(column.images) < len(self._matcher.images) / 2
 
     @cached_property
     def doubt(self) -> str:

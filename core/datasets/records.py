@@ -68,6 +68,11 @@ def _rows_in(document: Any) -> list[Any]:
     return [document]
 
 
+def _storable(value: Any) -> Any:
+    """Replace the half characters that JSON can spell, and that nothing can store."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
 def _flat(record: Record, prefix: str = "") -> Record:
     """Name nested fields by their path, as in `image.path`."""
     flat: Record = {}
@@ -75,7 +80,7 @@ def _flat(record: Record, prefix: str = "") -> Record:
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")
         else:
-            flat[f"{prefix}{key}"] = value
+            flat[_storable(f"{prefix}{key}")] = _storable(value)
     return flat
 
 
@@ -84,7 +89,7 @@ def parse_json(name: str, text: str) -> list[Record]:
     try:
         documents = _documents(name, text)
         rows = _rows_in(documents[0]) if len(documents) == 1 else documents
-        records = [_flat(row) if isinstance(row, dict) else {"value": row} for row in rows]
+        records = [_flat(row) if isinstance(row, dict) else {"value": _storable(row)} for row in rows]
     except RecursionError:
         raise UserError(f"{name} is nested too deeply to be a table.") from None
     fields = {field for record in records for field in record}
@@ -96,18 +101,17 @@ def parse_json(name: str, text: str) -> list[Record]:
 def _cell(value: Any) -> str:
     """Write a value as a spreadsheet would show it. A list of one item is that item."""
     if isinstance(value, list) and len(value) <= 1:
-        value = value[0] if value else None
+        value = _storable(value[0]) if value else None
     is_nan = value != value
     if value is None or is_nan:
         return ""
-    return str(value).encode(errors="replace").decode()  # JSON can spell half a character, which cannot be stored
+    return str(value)
 
 
 def as_grid(records: list[Record]) -> list[list[str]]:
     """Lay records out as rows of text, below a header of their fields."""
     fields = list(dict.fromkeys(field for record in records for field in record))
-    header = [_cell(field) for field in fields]
-    return [header, *([_cell(record.get(field)) for field in fields] for record in records)]
+    return [fields, *([_cell(record.get(field)) for field in fields] for record in records)]
 
 
 def parquet_grid(path: Path) -> list[list[str]]:

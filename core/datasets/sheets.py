@@ -15,7 +15,6 @@ from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_TABLE_BYTES
 
 HEADER_DEPTH = 50  # a header is looked for in so many rows
-UNTITLED = re.compile(r"column \d+|Unnamed: \d+(\.\d+)?")  # what the importer and pandas call a column without a title
 
 
 class Row(NamedTuple):

@@ -12,9 +12,14 @@ _EXAMPLE_WORDS = {"template", "example", "sample", "dummy", "baseline"}
 _LEAST_ROWS = 5  # fewer may well have one class by chance
 
 
+def _is_id(name: str) -> bool:
+    is_called_id = titles.is_numbering(name) or titles.names_images(name) or titles.names_groups(name)
+    return titles.is_counter(name) or (is_called_id and not titles.mentions_label(name))
+
+
 def _answer_columns(table: Table) -> list[str]:
-    """List a table's columns if it has nothing but an id and answers: a label, or a column for each class."""
-    names = table.other_columns
+    """List a table's answers, if it has nothing else but ids: a label, or a column for each class."""
+    names = [name for name in table.other_columns if not _is_id(name)]
     only_answers = all(titles.mentions_label(name) or titles.is_guess(name) for name in names)
     return names if only_answers or any(map(diagnosis_of, names)) else []
 

@@ -24,6 +24,8 @@ _BYSTANDER_WORDS = {"tone", "fitzpatrick", "fitspatrick", "phototype", "ethnicit
 _BYSTANDER_WORDS |= {"camera", "device", "quality", "hospital", "clinic", "center", "centre", "source", "site", "batch"}
 _BYSTANDER_WORDS |= {"annotator", "rater", "reader", "date", "year", "fold", "width", "height", "license", "licence"}
 _PATIENT_FACTS = {name for names in PATIENT_COLUMNS.values() for name in names}
+_COUNTERS = {"", "index", "idx", "row", "row id", "row number", "level 0", "index level 0"}
+UNTITLED = re.compile(r"column \d+|Unnamed: \d+(\.\d+)?")  # what the importer and pandas call a column without a title
 CREDITS = ("attribution", "copyright license")
 
 
@@ -40,6 +42,11 @@ def subject(title: str) -> set[str]:
 def is_numbering(title: str) -> bool:
     """Tell whether a title calls its column an id, a number or a code."""
     return bool(word_set(title) & _NUMBERING_WORDS)
+
+
+def is_counter(title: str) -> bool:
+    """Tell a title that programs give to the numbers of rows, or the lack of any title."""
+    return bool(UNTITLED.fullmatch(title)) or words(title) in _COUNTERS
 
 
 def names_images(title: str) -> bool:

@@ -6,6 +6,7 @@ from lesionlab.core.datasets.dataset import Source
 from lesionlab.core.datasets.file_kinds import extension_of
 from lesionlab.core.datasets.gathering import Trouble
 from lesionlab.core.datasets.labels import Labels
+from lesionlab.core.datasets.questions import Undecided
 from lesionlab.core.datasets.vocabulary import diagnosis_of
 
 _OFTEN_NO_TABLE = ("txt", "json", "")
@@ -26,7 +27,8 @@ def _is_needed(trouble: Trouble, source: Source, labels: Labels | None) -> bool:
         return _could_hold_labels(trouble)
     holds_labels = any(titles.names_label(name) or diagnosis_of(name) for name in trouble.columns)
     goes_by_folders = labels.column == FOLDER and source.columns.label is None
-    return holds_labels and (goes_by_folders or bool(labels.problems))
+    is_about_the_images = not isinstance(trouble.error, Undecided)  # else its numbers may fit them by chance
+    return holds_labels and (goes_by_folders or (is_about_the_images and bool(labels.problems)))
 
 
 def stop_at_needed_table(troubles: list[Trouble], source: Source, labels: Labels | None) -> None:

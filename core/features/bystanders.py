@@ -8,7 +8,7 @@ import pandas as pd
 
 from lesionlab.core.datasets import layouts
 from lesionlab.core.datasets.numerals import Numbers
-from lesionlab.core.datasets.sheets import UNTITLED
+from lesionlab.core.datasets.titles import UNTITLED
 from lesionlab.core.datasets.vocabulary import words
 
 _ID_NAMES = layouts.ID_NAMES | layouts.LESION_NAMES | layouts.PATIENT_NAMES | {"mask", "reader", "row", "level 0"}

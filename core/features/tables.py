@@ -12,7 +12,7 @@ from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.joining import Joined, join, some_of
 from lesionlab.core.datasets.numerals import Numbers
 from lesionlab.core.datasets.own_tables import OwnTable
-from lesionlab.core.datasets.sheets import UNTITLED
+from lesionlab.core.datasets.titles import UNTITLED
 from lesionlab.core.descriptors.base import Descriptor, Feature
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.bystanders import Giveaways, kind_of_bystander
