@@ -4,8 +4,10 @@ import csv
 import hashlib
 import json
 
+import numpy as np
 import pytest
-from support import import_folder, put
+from PIL import Image
+from support import import_folder, picture, put
 
 from lesionlab.core.datasets.external import suggest_external
 from lesionlab.core.errors import UserError
@@ -296,3 +298,35 @@ def test_pad_ufes_whose_lesion_ids_recur_in_other_patients(lab, tmp_path):
     ham = with_classes(lab, tmp_path / "ham", "akiec", "bcc", "bkl", "mel", "nv")
     expected = {"ACK": "akiec", "BCC": "bcc", "MEL": "mel", "NEV": "nv", "SEK": "bkl"}
     assert expected.items() <= suggest_external(ham, dataset).test.items()
+
+
+def test_roboflows_flipped_copies_join_their_source(lab, tmp_path):
+    labels = {}
+    sources = {}
+    for n in range(40):
+        label = ["benign", "malignant"][hashlib.md5(bytes([n])).digest()[0] % 2]
+        (tmp_path / "train" / label).mkdir(parents=True, exist_ok=True)
+        source = picture(n)
+        for version, pixels in enumerate([source, np.fliplr(source), np.flipud(source)]):
+            file = f"train/{label}/case{n}_jpg.rf.{hashlib.md5(bytes([n, version])).hexdigest()}.jpg"
+            Image.fromarray(pixels).save(tmp_path / file)
+            labels[file] = label
+            sources[file] = n
+
+    dataset = import_folder(lab, tmp_path)
+    assert by_file(dataset, "label") == labels
+    assert groups_of(dataset) == sharing(sources)
+    assert [note for note in dataset.notes if "copies" in note]
+
+
+def test_the_same_picture_in_two_class_folders_is_reported(lab, tmp_path):
+    classes = ["melanoma", "nevus", "seborrheic keratosis"]
+    pictures = {f"Train/{classes[n % 3]}/ISIC_9{n:06}.jpg": n for n in range(24)}
+    pictures |= {f"Train/seborrheic keratosis/ISIC_9{n:06}.jpg": n for n in (0, 3, 6, 9)}
+    for file, seed in pictures.items():
+        put(tmp_path, file, first_seed=seed)
+
+    dataset = import_folder(lab, tmp_path)
+    assert by_file(dataset, "label") == {file: file.split("/")[1] for file in pictures}
+    assert groups_of(dataset) == sharing(pictures)
+    assert [note for note in dataset.notes if "4 pictures" in note and "labels" in note]
