@@ -102,8 +102,8 @@ def test_many_skipped_files_are_summed_up_in_text_and_listed_on_request(lab, fol
     for name in empty:
         (folder / name).touch()
     [summed_up, where_all_are] = text(lab.home, "import", folder).splitlines()[-2:]
-    assert summed_up.startswith("Skipped 40 files, each because")
-    assert summed_up.endswith("empty 04.jpg and 35 more.")
+    assert summed_up.startswith("Skipped 40 files (empty 00.jpg, ")
+    assert "empty 04.jpg and 35 more), each because" in summed_up
     assert f"lesionlab dataset {folder.name} --skipped" in where_all_are
     assert [row["file"] for row in answer(lab.home, "dataset", folder.name, "--skipped")] == empty
 
@@ -127,12 +127,12 @@ def test_a_taken_name_is_refused_before_the_archive_is_asked(lab, photos, monkey
     assert "exists already" in complaint(lab.home, "download", "--name", photos.name)
 
 
-def test_a_download_can_be_repeated_under_its_name_but_not_changed(lab, monkeypatch):
+def test_a_repeated_download_keeps_its_columns_and_another_one_needs_another_name(lab, monkeypatch):
     with stand_in() as archive:
         monkeypatch.setenv("LESIONLAB_ISIC_API", archive.url)
         first = lab.download("two", count=2, label_column="").to_dict()
         assert first["unlabelled"] == 2
-        assert lab.download("two", count=2, label_column="").to_dict() == first
+        assert lab.download("two", count=2).to_dict() == first
         with pytest.raises(UserError, match="exists already"):
             lab.download("two", count=1, label_column="")
     assert len(list(lab.home.glob("imports/isic-*/"))) == 1
@@ -169,7 +169,7 @@ def test_labels_from_a_table_skip_its_blanks_and_count_its_strangers(lab, photos
     table = tmp_path_factory.mktemp("labels") / "histology.csv"
     table.write_text("age;file;Diagnosis\n50;C;nv\n60;b;\n70;a;mel\n80;z;nv\n")
     outcome = printed(lab.home, "add-labels", photos.name, table)
-    assert "1 rows of histology.csv name no image" in outcome.err
+    assert f"Rows of histology.csv that name no image of {photos.name}: 1." in outcome.err
     assert labels_of(photos) == ["mel", "bcc", "nv", "", "", ""]
 
 

@@ -1,5 +1,6 @@
 """A workspace's datasets as a whole: listing them, finding one, and bringing new ones in."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -54,8 +55,8 @@ def collections(connection: Connection) -> pd.DataFrame:
     return pd.DataFrame(found.items(), columns=["id", "name"])
 
 
-def _earlier_download(backend: Backend, name: str) -> Path | None:
-    """Return the folder of the download that has this name, if one has."""
+def _folder_of_download(backend: Backend, name: str) -> Path | None:
+    """Return the folder of the dataset that has this name, if it is a download."""
     if not datasets.exists(backend, name):
         return None
     source = datasets.get(backend, name).record.source
@@ -65,21 +66,27 @@ def _earlier_download(backend: Backend, name: str) -> Path | None:
 
 
 def download(
-    connection: Connection, name: str, query: str, collection: int | None, count: int, image_type: str | None
-) -> Path:
-    """Fetch images of the ISIC Archive into the workspace, and return their folder.
+    connection: Connection, name: str, select: Callable[[Job], isic.Selection], label_column: str | None
+) -> Dataset:
+    """Fetch the images of the ISIC Archive that `select` lists, and import them.
 
-    A taken `name` is refused first, unless its dataset is a download of the very same images.
+    A taken `name` is refused first, unless its dataset is a download of the very same images, which is then rescanned.
     """
+    name = tidy(name)
     backend = connection.ready()
-    earlier = _earlier_download(backend, tidy(name))
-    if earlier is None:
+    earlier_folder = _folder_of_download(backend, name)
+    if earlier_folder is None:
         datasets.require_free_name(backend, name)
 
-    def work(job: Job) -> Path:
-        selection = isic.select(query, collection, count, image_type=image_type, job=job)
-        if downloads.folder_of(backend, selection) != earlier:
+    def fetch(job: Job) -> Path:
+        selection = select(job)
+        if downloads.folder_of(backend, selection) != earlier_folder:
             datasets.require_free_name(backend, name)
         return downloads.download(backend, job, selection)
 
-    return connection.perform(work)
+    folder = connection.perform(fetch)
+    if folder != earlier_folder:
+        return add(connection, name, downloads.source(folder, label_column))
+    dataset = get(connection, name)
+    dataset.rescan(label_column=label_column)
+    return dataset

@@ -89,6 +89,6 @@ def labels_of_table(
             f"The column {column} of {joined.title} is empty. Fill it in, or choose another (--label-column)."
         )
     if joined.without_image:
-        notify(f"{joined.without_image:,} rows of {joined.title} name no image of {dataset.record.name}.")
+        notify(f"Rows of {joined.title} that name no image of {dataset.record.name}: {joined.without_image:,}.")
     names = dataset.images["name"].to_numpy()[joined.image]
     return _one_label_each(names[is_filled], labels[is_filled])

@@ -25,7 +25,7 @@ def _class_lines(dataset: Dataset) -> list[str]:
 def _skipped_for(reason: str, files: Sequence[str]) -> str:
     if len(files) == 1:
         return f"Skipped {files[0]} because {reason}."
-    return f"Skipped {len(files):,} files, each because {reason}: {some_of(files, _FILES_FOR_A_REASON)}."
+    return f"Skipped {len(files):,} files ({some_of(files, _FILES_FOR_A_REASON)}), each because {reason}."
 
 
 def _skipped_lines(dataset_name: str, skipped: Sequence[Skipped]) -> list[str]:

@@ -14,10 +14,10 @@ from lesionlab.api.results import Result
 from lesionlab.api.study import AnyStudy, to_spec
 from lesionlab.api.tables import AnyTable
 from lesionlab.api.workspace import Workspace
+from lesionlab.core.datasets import isic
 from lesionlab.core.datasets.dataset import Columns, Source
 from lesionlab.core.errors import UserError
 from lesionlab.core.study import spec
-from lesionlab.service import downloads
 
 
 class Lab(Workspace):
@@ -98,7 +98,8 @@ class Lab(Workspace):
     ) -> Dataset:
         """Fetch public images from the ISIC Archive into the workspace, and import them. A stopped download resumes.
 
-        An image that the archive withholds is skipped, and listed in the dataset's `skipped`.
+        An image that the archive withholds is skipped, and listed in the dataset's `skipped`. The same call again
+        tries those once more, and rescans the dataset with the columns that it has by then.
 
         Parameters
         ----------
@@ -117,8 +118,9 @@ class Lab(Workspace):
             The kind of image, such as "clinical: close-up", or "all". By default it is "dermoscopic", if the search
             finds any such.
         """
-        folder = dataset_catalog.download(self._connection, name, query, collection, count, image_type)
-        return dataset_catalog.add(self._connection, name, downloads.source(folder, label_column))
+        return dataset_catalog.download(
+            self._connection, name, lambda job: isic.select(query, collection, count, image_type, job), label_column
+        )
 
     def collections(self) -> pd.DataFrame:
         """List the `id` and `name` of the ISIC Archive's public collections."""
