@@ -6,12 +6,13 @@ Importing this module also makes the checkout, the tests' helpers and the plain 
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 import time
 import timeit
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,6 +92,13 @@ def plain_pass(folder: Path) -> float:
         if path.suffix in (".jpg", ".png"):
             cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
     return time.perf_counter() - start
+
+
+def renamed_copy(paths: Iterable[Path], folder: Path) -> list[str]:
+    """Copy image files into a new folder under random names, and return those."""
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    return [shutil.copyfile(path, folder / f"{rng.bytes(8).hex()}{path.suffix}").name for path in paths]
 
 
 def development_half(images: pd.DataFrame) -> np.ndarray:

@@ -55,7 +55,7 @@ class Marked(NamedTuple):
 
 class _Agreement(NamedTuple):
     value: float
-    pixels: int
+    pixels: float
 
 
 def _in_pixels(places: np.ndarray, picture: np.ndarray) -> np.ndarray:
@@ -87,12 +87,23 @@ def _patterns(pictures: list[np.ndarray], counted: np.ndarray, scale: float) -> 
     return np.sign(fine - wide)
 
 
-def _low_value(values: np.ndarray, counted: np.ndarray) -> float:
-    """Return the value that only _WORST_SHARE of the counted pixels miss. Those near the centre weigh the most."""
-    down, across = (cv2.getGaussianKernel(length, _CENTRE_SPREAD * max(values.shape)) for length in values.shape)
-    hundredths = np.rint(100 * (values + 1)).astype(int)
-    weight_below = np.bincount(hundredths.ravel(), (down * across.T * counted).ravel()).cumsum()
+def _centrality(shape: tuple[int, ...]) -> np.ndarray:
+    """Weigh each pixel by how near it is to the centre, where the lesion is and frames are not."""
+    down, across = (cv2.getGaussianKernel(length, _CENTRE_SPREAD * max(shape)) for length in shape)
+    return down * across.T
+
+
+def _low_value(values: np.ndarray, weights: np.ndarray) -> float:
+    """Return the value, from -1 to 1, that only _WORST_SHARE of the weight lies below."""
+    hundredths = np.rint(100 * (values.clip(-1, 1) + 1)).astype(int)
+    weight_below = np.bincount(hundredths.ravel(), weights.ravel()).cumsum()
     return float(np.searchsorted(weight_below, _WORST_SHARE * weight_below[-1]) / 100 - 1)
+
+
+def _evidence(counted: np.ndarray, centrality: np.ndarray) -> float:
+    """Count the pixels that a verdict rests on. A rim alone counts for less, as it shows more of the lens than skin."""
+    worth = np.sqrt(centrality)
+    return float(min(counted.sum(), (worth * counted).sum() / worth.mean()))
 
 
 def _agreement(close: np.ndarray, wide: np.ndarray, transform: np.ndarray) -> _Agreement:
@@ -106,7 +117,8 @@ def _agreement(close: np.ndarray, wide: np.ndarray, transform: np.ndarray) -> _A
     agrees = patterns[..., 0] * patterns[..., 1] * counted
     width = 2 * int(_NEIGHBOURHOOD * scale) + 1
     nearby = cv2.blur(agrees, (width, width)) / (cv2.blur(counted, (width, width)) + _TINY)
-    return _Agreement(_low_value(nearby.clip(-1, 1), counted), int(np.count_nonzero(counted)))
+    centrality = _centrality(close.shape)
+    return _Agreement(_low_value(nearby, centrality * counted), _evidence(counted, centrality))
 
 
 def _at_one_scale(wide: Marked, close: Marked) -> tuple[np.ndarray, np.ndarray]:
