@@ -11,15 +11,16 @@ from typing import Any
 import pandas as pd
 from msgspec.structs import replace
 
-from lesionlab.core.datasets import demo, isic, regrouping
+from lesionlab.core.datasets import demo, earlier, regrouping
 from lesionlab.core.datasets.dataset import Dataset, Record, Source, View
+from lesionlab.core.datasets.earlier_tables import Stored, note_on_new_reading, refuse_other_reading
 from lesionlab.core.datasets.scratch import filling
-from lesionlab.core.datasets.survey import survey
+from lesionlab.core.datasets.survey import Survey, survey
 from lesionlab.core.datasets.unpack import save_upload
 from lesionlab.core.datasets.vocabulary import one_spelling, tidy, unused_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import BadImage, decode_mask
-from lesionlab.core.keys import digest
+from lesionlab.core.imaging.digests import file_part
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.workers import mapper
 from lesionlab.service import scanning, versions
@@ -28,7 +29,6 @@ from lesionlab.service.scanning import Allowed, Reading
 from lesionlab.store.layout import DEMO
 
 _SECONDS_PER_DEMO_LESION = 0.012
-_SECONDS_PER_DOWNLOAD = 0.1
 
 
 def names(lab: Lab) -> list[str]:
@@ -129,7 +129,7 @@ def rescan(lab: Lab, job: Job, shown: Record, source: Source | None = None, allo
     reading = scanning.read(lab, job, source or record.source, _readable(record, allowed), record)
     if source and source.path != record.source.path:
         known = lab.datasets.images(record.scanned)
-        is_known = reading.found.images["digest"].isin(known["digest"])
+        is_known = reading.found.images["digest"].map(file_part).isin(known["digest"].map(file_part))
         if not is_known.any():
             raise UserError(f"{source.path} holds no image of {record.name}. Import it as a new dataset instead.")
     _save_rescan(lab, record, reading)
@@ -147,8 +147,7 @@ def _refuse_missing_files(dataset: Dataset, present: dict[str, int]) -> None:
 
 
 def _refuse_other_columns(record: Record, reading: Reading) -> None:
-    if record.columns is None:  # format 1 did not record them
-        return
+    assert record.columns
     for role in ("label", "group", "split"):
         before = getattr(record.columns, role)
         now = getattr(reading.found.chosen, role)
@@ -182,6 +181,48 @@ def _refuse_stale_views(lab: Lab, record: Record) -> None:
         record = lab.datasets.get(record.view.parent).record
 
 
+def _read_changes(lab: Lab, job: Job, record: Record) -> None:
+    assert record.source
+    reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record, thorough=False)
+    _refuse_other_columns(record, reading)
+    _refuse_new_folders_as_classes(lab.datasets.images(record.scanned), record, reading)
+    _save_rescan(lab, record, reading)
+
+
+def _is_as_an_earlier_release_read_it(lab: Lab, job: Job, record: Record, folder: Path, state: Survey) -> bool:
+    assert record.source
+    stored = Stored(record, lab.datasets.images(record.scanned))
+    if folder != stored.root:  # an archive has been unpacked again
+        if not stored.root.exists() or not earlier.same_files(folder, stored.root):
+            return False
+        state = survey(stored.root, record.source)
+    allowed = _readable(record, lab.allowed)
+    map_on_workers = mapper(lab.workers, job, "Checking images")
+    return earlier.is_unchanged(stored, state, map_on_workers, lambda each: scanning.preview(lab, job, each, allowed))
+
+
+def _remember_state(lab: Lab, checked: Record, state: Survey) -> None:
+    """Note that a dataset's files are as it was stored, so that the next study need not compare them again."""
+    with lab.database.write():
+        record = versions.current(lab, checked)
+        if record.searched:  # it has been rescanned meanwhile
+            return
+        dataset = lab.datasets.get(record.name)
+        record = replace(record, fingerprint=state.fingerprint, latest_change=state.latest_change)
+        lab.datasets.save(Dataset(record, dataset.images, dataset.version))
+
+
+def _read_anew(lab: Lab, job: Job, record: Record) -> None:
+    """Read the changed files of a dataset that an earlier release stored, and all others with them."""
+    assert record.source
+    stored = Stored(record, lab.datasets.images(record.scanned))
+    reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record)
+    refuse_other_reading(stored, reading.found)
+    _refuse_new_folders_as_classes(stored.images, record, reading)
+    reading.found.notes.append(note_on_new_reading(stored, reading.found))
+    _save_rescan(lab, record, reading)
+
+
 def fresh(lab: Lab, job: Job, name: str) -> Dataset:
     """Return a dataset as its images, masks and tables are now. A change that may be a mishap is an error."""
     get(lab, name, job)  # draws the demo set on first use
@@ -190,12 +231,14 @@ def fresh(lab: Lab, job: Job, name: str) -> Dataset:
     assert record.source
     folder = scanning.folder_of(lab, job, record.source, record)
     state = survey(folder, record.source)
-    if not state.is_as_scanned(record):
+    if state.fingerprint != record.fingerprint:
         _refuse_missing_files(imported, state.change_times)
-        reading = scanning.read(lab, job, record.source, _readable(record, lab.allowed), record, thorough=False)
-        _refuse_other_columns(record, reading)
-        _refuse_new_folders_as_classes(lab.datasets.images(record.scanned), record, reading)
-        _save_rescan(lab, record, reading)
+        if record.searched:
+            _read_changes(lab, job, record)
+        elif _is_as_an_earlier_release_read_it(lab, job, record, folder, state):
+            _remember_state(lab, record, state)
+        else:
+            _read_anew(lab, job, record)
     dataset = lab.datasets.get(name)
     _refuse_stale_views(lab, dataset.record)
     return dataset
@@ -251,14 +294,6 @@ def remove(lab: Lab, shown: Record) -> None:
         if views := lab.datasets.views_of(record.name):
             raise UserError(f"Remove its views first: {', '.join(view.name for view in views)}.")
         lab.datasets.remove(record.name)
-
-
-def download(lab: Lab, job: Job, selection: isic.Selection) -> Path:
-    """Fetch images of the ISIC Archive into the workspace, and return their folder."""
-    ids = [image["isic_id"] for image in selection.images]
-    folder = lab.imports / f"isic-{digest(ids)[:12]}"  # the same images go to the same folder, and so resume
-    isic.download(selection, folder, job.stage("Downloading", _SECONDS_PER_DOWNLOAD))
-    return folder
 
 
 def scanned_files(lab: Lab, record: Record) -> set[str]:

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets.corrections import corrected, digests_by_name
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, build
+from lesionlab.core.datasets.regrouping import tidied
 from lesionlab.core.datasets.views import viewed
 from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.digests import FILE_DIGITS
 from lesionlab.service.lab import Lab
 
 
@@ -82,7 +84,8 @@ def edit(lab: Lab, shown: Dataset, changes: Mapping[str, Mapping[str, Any]]) -> 
         edits = dict(record.edits)
         for file, fields in changes.items():
             edits[file] = replace(edits.get(file, Edit(digest=digests[file])), **fields)
-        save(lab, replace(record, edits=edits))
+        save(lab, replace(record, edits=tidied(edits)))
+        lab.datasets.forget_unused_versions()
         return lab.datasets.get(shown.record.name)
 
 
@@ -92,8 +95,8 @@ def _relocated(earlier: Dataset, *latest: Dataset) -> Dataset:
     files = pd.concat([dataset.images[["digest", "path", "mask_digest", "mask"]] for dataset in latest])
     images = earlier.images.copy()
     for digest_column, path_column in (("digest", "path"), ("mask_digest", "mask")):
-        path_by_digest = files.drop_duplicates(digest_column).set_index(digest_column)[path_column]
-        new_paths = images[digest_column].map(path_by_digest)
+        path_by_content = files[path_column].groupby(files[digest_column].str[:FILE_DIGITS]).first()
+        new_paths = images[digest_column].str[:FILE_DIGITS].map(path_by_content)
         images[path_column] = new_paths.fillna(images[path_column])
     return Dataset(earlier.record, images, earlier.version)
 

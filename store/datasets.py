@@ -1,6 +1,7 @@
 """Datasets and their versions. A version never changes, so a result always finds the rows that it ran on."""
 
 import os
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from lesionlab.store.layout import DEMO
 
 HOME_MARK = "<workspace>"  # stands for the workspace folder in stored paths, so that a workspace can move
 _VERSIONS_IN_MEMORY = 8
+_UNUSED_VERSIONS_KEPT = 8  # the latest; another thread may be about to read one
+_NANOSECONDS = 10**9  # in a second
 
 
 def _move_paths(images: pd.DataFrame, old_start: str, new_start: str) -> None:
@@ -31,6 +34,14 @@ def _move_paths(images: pd.DataFrame, old_start: str, new_start: str) -> None:
 def _start_of_json_string(text: str) -> str:
     """Spell, as JSON, how any string starts that starts with `text`."""
     return msgspec.json.encode(text).decode().removesuffix('"')
+
+
+def _dated(record: Record, saved: datetime) -> Record:
+    """Format 1 did not record when a source was read. It was no later than the record was saved, in local time."""
+    is_format_1 = record.source is not None and not record.latest_change
+    if not is_format_1 or saved > datetime.now():  # a clock that has been set back tells nothing
+        return record
+    return replace(record, latest_change=int(saved.timestamp() * _NANOSECONDS))
 
 
 class DatasetStore:
@@ -59,10 +70,27 @@ class DatasetStore:
     def save_version(self, dataset: Dataset) -> None:
         """Keep a dataset's images under its version, without making that the latest version of any name."""
         with self.database.write() as cursor:
-            if cursor.execute("SELECT 1 FROM versions WHERE version = ?", [dataset.version]).fetchall():
+            if cursor.execute("SELECT 1 FROM images WHERE version = ? LIMIT 1", [dataset.version]).fetchall():
                 return
             columnar.insert(cursor, "images", self._image_rows(dataset))
+            cursor.execute("DELETE FROM versions WHERE version = ?", [dataset.version])
             cursor.execute("INSERT INTO versions VALUES (?, ?)", [dataset.version, list(dataset.metadata)])
+
+    def forget_unused_versions(self) -> None:
+        """Delete the images of the versions that no dataset or study names. Labelling makes one with every click.
+
+        Their rows in `versions` stay, as the history by which a backup is known to be this workspace's.
+        """
+        query = """
+            SELECT version FROM images GROUP BY version
+            HAVING version NOT IN (SELECT version FROM study_cells UNION SELECT version FROM datasets)
+                AND NOT EXISTS (SELECT 1 FROM studies WHERE contains(request, images.version))
+                AND NOT EXISTS (SELECT 1 FROM datasets WHERE contains(record, images.version))
+            ORDER BY max(rowid) DESC OFFSET ?
+        """
+        with self.database.write() as cursor:
+            for (version,) in cursor.execute(query, [_UNUSED_VERSIONS_KEPT]).fetchall():
+                cursor.execute("DELETE FROM images WHERE version = ?", [version])
 
     def remove(self, name: str) -> None:
         """Forget a dataset's name and record. Its versions stay, for the results that ran on them."""
@@ -83,17 +111,17 @@ class DatasetStore:
 
     def get(self, name: str, version: str | None = None) -> Dataset:
         """Return a dataset with its present record, and the images of its latest version or of the one given."""
-        found = self.database.rows("SELECT record, version FROM datasets WHERE name = ?", name)
+        found = self.database.rows("SELECT record, version, saved FROM datasets WHERE name = ?", name)
         if not found:
             choices = self.names()
             if DEMO not in choices:
                 choices.append(DEMO)  # it is drawn when it is first asked for
             raise UserError(f"There is no dataset '{name}'. There are: {', '.join(choices)}.")
-        [(record_json, latest)] = found
-        return self._dataset(record_json, latest, version or latest)
+        [(record_json, latest, saved)] = found
+        return self._dataset(record_json, latest, saved, version or latest)
 
-    def _build_dataset(self, record_json: str, latest: str, version: str) -> Dataset:
-        record = self._upgraded(self._decode(record_json), latest)
+    def _build_dataset(self, record_json: str, latest: str, saved: datetime, version: str) -> Dataset:
+        record = self._upgraded(_dated(self._decode(record_json), saved), latest)
         return Dataset(record, self.images(version), version)
 
     def _encode(self, record: Record) -> str:

@@ -5,7 +5,9 @@ gained only files that equal the backup's. Those are no obstacle, so an interrup
 """
 
 import filecmp
+import os
 import shutil
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -24,9 +26,12 @@ from lesionlab.store.layout import (
     PLUGINS,
     RESTORED_PLUGINS,
     RESULTS,
+    finished_files,
     holds_work,
     users_files,
 )
+
+_UNKNOWN_SUMMER_TIME = -1
 
 
 def restore(backup: Path, home: Path) -> None:
@@ -84,6 +89,15 @@ def _check_files_are_kept(home: Path, unpacked: Path) -> None:
             raise _occupied(home, f"models or imported files, such as {name}")
 
 
+def _keep_times(archive: zipfile.ZipFile, folder: Path) -> None:
+    """Give imported files their modification times back, by which an unchanged table is recognised."""
+    entries = {entry.filename: entry for entry in archive.infolist()}
+    for name in finished_files(folder, IMPORTS):
+        if name in entries:
+            modified = time.mktime((*entries[name].date_time, 0, 0, _UNKNOWN_SUMMER_TIME))
+            os.utime(folder / name, (modified, modified))
+
+
 def _unpack(backup: Path, folder: Path) -> None:
     """Unpack a backup, check every value of its database, and bring that up to date."""
     damaged = UserError(f"{backup} is not a Lesion Lab backup, or is damaged.")
@@ -92,6 +106,7 @@ def _unpack(backup: Path, folder: Path) -> None:
             if RESULTS not in archive.namelist():
                 raise damaged
             extract(archive, folder, lambda done, total: None)
+            _keep_times(archive, folder)
         with duckfile.checked_copy(folder / RESULTS, schema.RESULTS):
             pass
     except (zipfile.BadZipFile, duckfile.Unusable):

@@ -11,6 +11,7 @@ from lesionlab.core.datasets.probe import probe_mask
 from lesionlab.core.datasets.regrouping import regrouped
 from lesionlab.core.datasets.vocabulary import spelled_as
 from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.digests import file_part
 
 
 def digests_by_name(images: pd.DataFrame) -> dict[str, str]:
@@ -23,6 +24,8 @@ def renames(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, st
 
     Both mappings are `digests_by_name`. A copy that was there all along is not a renamed file.
     """
+    before = {name: file_part(digest) for name, digest in before.items()}
+    after = {name: file_part(digest) for name, digest in after.items()}
     arrivals: dict[str, list[str]] = defaultdict(list)
     for name, digest in sorted(after.items()):
         if before.get(name) != digest:

@@ -49,7 +49,7 @@ def regrouped(scanned: pd.DataFrame, edits: Mapping[str, Edit]) -> pd.DataFrame:
     return _linked(_with_marks(scanned, edits))[scanned.columns]
 
 
-def _tidied(edits: Mapping[str, Edit]) -> dict[str, Edit]:
+def tidied(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     """Drop each join that has only one file left, and the corrections that say nothing."""
     files_of_join = Counter(edit.joined for edit in edits.values())
     kept = {}
@@ -65,7 +65,7 @@ def _as_edits(marked: pd.DataFrame, edits: Mapping[str, Edit]) -> dict[str, Edit
     new_edits = dict(edits)
     for name, digest, apart, joined in marked[["name", "digest", "apart", "joined"]].itertuples(index=False):
         new_edits[name] = replace(edits.get(name, Edit(digest=digest)), apart=apart, joined=joined)
-    return _tidied(new_edits)
+    return tidied(new_edits)
 
 
 def _members(scanned: pd.DataFrame, edits: Mapping[str, Edit], files: Collection[str]) -> pd.DataFrame:
@@ -179,7 +179,7 @@ def undoing(edits: Mapping[str, Edit], file: str) -> dict[str, Edit]:
     """
     mark = edits[file].apart
     others = {name: edit for name, edit in edits.items() if name != file}
-    return _tidied({name: replace(edit, apart="") if edit.apart == mark else edit for name, edit in others.items()})
+    return tidied({name: replace(edit, apart="") if edit.apart == mark else edit for name, edit in others.items()})
 
 
 def with_new_copies(edits: Mapping[str, Edit], scanned: pd.DataFrame, earlier: Collection[str]) -> dict[str, Edit]:

@@ -47,8 +47,8 @@ def _about_images(title: str, rows: np.ndarray, problem: str, if_none: str = "No
 def _picture_search() -> Finding:
     text = (
         "An earlier release formed these groups. It did not look for mirrored, turned, cropped or recolored copies, "
-        "or for second photographs of a lesion. A rescan does (`lesionlab rescan`). It reads the tables anew too, so "
-        "groups and labels can change. Corrections and stored results stay."
+        "or for second photographs of a lesion. A rescan does. It reads the tables anew too, so "
+        "groups and labels can change. Corrections and stored results stay. The command is: lesionlab rescan NAME"
     )
     return Finding(PICTURE_SEARCH, fine=False, text=text, rows=_NO_ROWS)
 

@@ -9,30 +9,39 @@ import streamlit as st
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.imaging.prepare import Preparation
 from lesionlab.core.imaging.segment import METHODS
-from lesionlab.core.study.checks import Finding, check_dataset
+from lesionlab.core.study.checks import PICTURE_SEARCH, Finding, check_dataset
 from lesionlab.service import masks
 from lesionlab.ui import gallery, jobs, study_form
+from lesionlab.ui.datasets import groups, manage
 from lesionlab.ui.server import lab
-from lesionlab.ui.text import plain
+from lesionlab.ui.text import label_title, plain
 
 _MASKS_PER_PAGE = 12
+_FINDING_WIDTHS = (5, 1)  # of its text and its control
 
 _findings_of = lru_cache(maxsize=4)(check_dataset)
 
 
 def findings(dataset: Dataset) -> None:
-    """Show what could make this dataset's scores misleading, with the images concerned."""
-    for finding in _findings_of(dataset):
-        with st.container(border=True):
+    """Show what could make this dataset's scores misleading, with the images concerned, and then its groups."""
+    manage.follow_rescan(dataset.record)
+    with st.container(border=True):
+        for finding in _findings_of(dataset):
             _show_finding(dataset, finding)
+    groups.show(dataset)
 
 
 def _show_finding(dataset: Dataset, finding: Finding) -> None:
     icon = ":green[:material/check_circle:]" if finding.fine else ":orange[:material/warning:]"
-    st.markdown(f"{icon} **{finding.title}.** {plain(finding.text)}")
-    if len(finding.rows) > 0 and st.toggle("Show them", key=f"finding {finding.title}"):
+    text, control = st.columns(_FINDING_WIDTHS)
+    text.markdown(f"{icon} **{finding.title}.** {plain(finding.text)}")
+    with control:
+        if finding.title == PICTURE_SEARCH:
+            manage.rescan_button(dataset.record)
+        is_open = len(finding.rows) > 0 and st.toggle("Show them", key=f"finding {finding.title}")
+    if is_open:
         images = dataset.images.iloc[finding.rows]
-        captions = [f"{label} · group {group}" for label, group in zip(images["label"], images["group"])]
+        captions = [f"{label_title(label)} · group {group}" for label, group in zip(images["label"], images["group"])]
         gallery.show(dataset, finding.rows, finding.title, captions)
 
 

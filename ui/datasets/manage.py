@@ -96,18 +96,28 @@ def upkeep(dataset: Dataset) -> None:
         _choose_positive(dataset)
     with st.container(horizontal=True):
         if record.source:
-            about = "Read every file again, and accept that missing ones are gone. Corrections stay."
-            rescan = notices.action(_rescan, record)
-            st.button("Rescan", icon=":material/sync:", help=about, key=_key("read again", record), on_click=rescan)
+            rescan_button(record)
         if record.source and not record.synthetic:
             with st.popover("Change the source", icon=":material/drive_file_move:", key=_key("move", record)):
                 _ask_for_source(record, record.source)
         with st.popover("Remove", icon=":material/delete:", key=_key("removal", record)):
             _offer_removal(record)
-    if rescanned := jobs.answer(_key("rescan", record)):
-        st.success(f"Rescanned: {len(rescanned.result.y):,} images.")
+    follow_rescan(record)
     if record.edits:
         _list_corrections(record)
+
+
+def rescan_button(record: Record) -> None:
+    """Offer to rescan a dataset, or the one that a view is made from."""
+    about = "Read every file again, and accept that missing ones are gone. Corrections stay."
+    rescan = notices.action(_rescan, record)
+    st.button("Rescan", icon=":material/sync:", help=about, key=_key("read again", record), on_click=rescan)
+
+
+def follow_rescan(record: Record) -> None:
+    """Show how far the rescan that this browser tab has asked for is, or how it has ended."""
+    if rescanned := jobs.answer(_key("rescan", record)):
+        st.success(f"Rescanned: {len(rescanned.result.y):,} images.")
 
 
 def _origin(record: Record) -> str:
