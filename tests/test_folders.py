@@ -222,8 +222,10 @@ def test_a_kind_of_file_that_was_not_watched_changes_only_datasets_scanned_since
     assert state.is_as_scanned(Record("earlier", source, fingerprint=fingerprint))
 
 
-@pytest.mark.parametrize("encoding", ["cp850", "utf-8"])
-@pytest.mark.parametrize("name", ["bénin/é.jpg", "lesão/São Tomé.jpg", "Größe/ø.jpg"])
+@pytest.mark.parametrize(
+    "name, encoding",
+    [("bénin/Größe.jpg", "cp437"), ("lesão/ø.jpg", "cp850"), ("bénin/é.jpg", "utf-8"), ("良性/痣.jpg", "utf-8")],
+)
 def test_a_zip_that_does_not_state_its_encoding_has_the_right_names(tmp_path, name, encoding):
     stand_in = "x" * len(name.encode(encoding))
     content = io.BytesIO()

@@ -3,7 +3,6 @@
 import errno
 import filecmp
 import lzma
-import math
 import os
 import shutil
 import stat
@@ -34,7 +33,7 @@ _NO_COMMENT = b"\0\0"  # the last field of the end record is the comment's lengt
 _UNIX_MODE_SHIFT = 16
 _NAME_ERRORS = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST, errno.EILSEQ)
 _UTF8_FLAG = 0x800
-_UNFLAGGED_ENCODINGS = ["utf_8", "cp850"]  # of the names that macOS and Windows write
+_UNFLAGGED_ENCODINGS = ["utf-8", "cp850"]  # of the names that macOS and Windows write
 
 
 class Directory(NamedTuple):
@@ -88,18 +87,17 @@ def unpacked_bytes(archive: zipfile.ZipFile) -> int:
     return sum(entry.file_size for entry in archive.infolist())
 
 
+def _decoded(name: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(name, known_definite_encodings=_UNFLAGGED_ENCODINGS).unicode_markup or ""
+
+
 def mend_names(archive: zipfile.ZipFile) -> None:
     """Decode the names whose encoding the zip does not state. `ZipFile` has read them as code page 437."""
-    unflagged = [entry for entry in archive.infolist() if not entry.flag_bits & _UTF8_FLAG]
-    entries = [entry for entry in unflagged if not entry.filename.isascii()]
-    if not entries:
-        return
-    from charset_normalizer import from_bytes
-
-    names = "\0".join(entry.filename for entry in entries).encode("cp437")
-    text = from_bytes(names, cp_isolation=_UNFLAGGED_ENCODINGS, threshold=math.inf).best()
-    for entry, name in zip(entries, str(text).split("\0"), strict=True):
-        entry.filename = name
+    for entry in archive.infolist():
+        if not entry.flag_bits & _UTF8_FLAG and not entry.filename.isascii():
+            entry.filename = _decoded(entry.filename.encode("cp437"))
 
 
 def safe_parts(name: str) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from lesionlab.core.imaging.decode import EXTENSIONS
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio adds one on upload, and another on export
 _LOST_ON_UPLOAD = re.compile(r"[^-\w.]")
+_UPLOAD_FOLDER = re.compile(r"upload[/\\]\d+[/\\]")  # its number is the project's, and no folder of the user's
 _LOCAL_FILE = re.compile(r"[?&]d=([^&]*)")  # as in /data/local-files/?d=photos/a.jpg
 _ADDRESS = re.compile(r"https?://|/data/")
 
@@ -47,7 +48,8 @@ def _parts(reference: str) -> list[str]:
         reference = unquote(local_file[1])
     elif _ADDRESS.match(reference):
         reference = unquote(reference.partition("?")[0])
-    return re.split(r"[/\\]+", reference)
+    parts = re.split(r"[/\\]+", reference)
+    return parts[-1:] if _UPLOAD_FOLDER.search(reference) else parts
 
 
 def _without_prefixes(key: str) -> list[str]:
@@ -93,32 +95,44 @@ class Locator:
         """The images by their key as an upload spells it, and by their key without the prefix of an upload."""
         positions = defaultdict(list)
         for position, image in enumerate(self.images):
-            for key in {_as_uploaded(image.key), *_without_prefixes(image.key)}:
+            for key in {_as_uploaded(image.key), *_without_prefixes(image.key)} - {""}:
                 positions[key].append(position)
         return dict(positions)
+
+    @cached_property
+    def _folder_tails(self) -> set[_Tail]:
+        return {tail[:-1] for tail in self._by_tail}
+
+    def _by_path(self, folders: list[str], key: str, home: Folders) -> _Fit:
+        """Look beside the export, and then in the folder that the reference names, as far as it exists here."""
+        beside_export = _tails([*home, *folders], key)[0]
+        if beside_export in self._by_tail:
+            return _Fit(self._by_tail[beside_export], by_folder=len(beside_export) > 1)
+        tail = next(tail for tail in _tails(folders, key) if tail[:-1] in self._folder_tails)
+        return _Fit(self._by_tail.get(tail, []), by_folder=len(tail) > 1)
+
+    def _by_name_as_uploaded(self, key: str) -> list[int]:
+        if key in self._by_other_spelling:
+            return self._by_other_spelling[key]
+        for spelling in _without_prefixes(key):
+            positions = self._by_other_spelling.get(spelling, [])
+            # Names that differ only in their prefix, which may be a date, are of different images.
+            if originals := [each for each in positions if not _UPLOAD_PREFIX.match(self.images[each].key)]:
+                return originals
+        return []
 
     def _fit(self, reference: str, home: Folders) -> _Fit:
         *folders, filename = _parts(reference)
         key = key_of(filename)
-        if not key:
-            return _Fit([], by_folder=False)
         for spelling in [key, *_without_prefixes(key)]:
-            beside_export = _tails([*home, *folders], spelling)[0]
-            for tail in [beside_export, *_tails(folders, spelling)]:
-                if tail in self._by_tail:
-                    return _Fit(self._by_tail[tail], by_folder=len(tail) > 1)
-        if key in self._by_other_spelling:
-            return _Fit(self._by_other_spelling[key], by_folder=False)
-        # Names that differ only in prefix, such as two dates, are of different images.
-        for spelling in _without_prefixes(key):
-            positions = self._by_other_spelling.get(spelling, [])
-            if originals := [each for each in positions if not _UPLOAD_PREFIX.match(self.images[each].key)]:
-                return _Fit(originals, by_folder=False)
-        return _Fit([], by_folder=False)
+            if (spelling,) in self._by_tail:
+                return self._by_path(folders, spelling, home)
+        return _Fit(self._by_name_as_uploaded(key), by_folder=False)
 
     def knows(self, reference: str) -> bool:
         """Tell whether any image has that name."""
-        return bool(self._fit(reference, home=()).positions)
+        filename = _parts(reference)[-1]
+        return bool(self._fit(filename, home=()).positions)
 
     def _are_copies(self, positions: list[int]) -> bool:
         """Tell whether namesakes are one picture: a tree that is there twice."""
@@ -129,16 +143,18 @@ class Locator:
             return False
 
     def _settled(self, positions: list[int], reference: str, export: Export) -> Located:
-        """Choose among namesakes by the extension, and by a folder in the export's name (instances_batch2.json)."""
+        """Choose among namesakes by the whole path, a folder in the export's name (batch2.json) and the extension."""
         if len(positions) <= 1:
             return Located(positions)
-        extension = extension_of(_parts(reference)[-1])
+        *folders, filename = _parts(reference)
         export_words = f" {words(export.file.filename)} "
         merits = {}
         for position in positions:
             image = self.images[position]
             named_folders = sum(f" {words(name)} " in export_words for name in image.folders)
-            merits[position] = (named_folders, extension_of(image.filename) == extension)
+            is_at_that_path = image.folders in (tuple(folders), (*export.file.folders, *folders))
+            has_that_extension = extension_of(image.filename) == extension_of(filename)
+            merits[position] = (is_at_that_path, named_folders, has_that_extension)
         best_merit = max(merits.values())
         best = [position for position in positions if merits[position] == best_merit]
         return Located(best) if self._are_copies(best) else Located([], is_ambiguous=True)

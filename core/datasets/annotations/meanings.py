@@ -29,8 +29,7 @@ def classes_among(names_by_entry: Collection[set[str]], has_class_folders: bool)
     no_classes = {name for name in beside_others if words(name) in _ANY_LESION | _SURROUNDINGS}
     no_classes |= {name for name in on_every_image if not diagnosis_of(name)}
     classes = set().union(*combinations) - no_classes
-    is_one_class = len({words(name) for name in classes}) == 1
-    if is_one_class and (has_class_folders or not any(map(diagnosis_of, classes))):
+    if len(classes) == 1 and (has_class_folders or not any(map(diagnosis_of, classes))):
         return set()
     return classes
 

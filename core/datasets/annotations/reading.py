@@ -19,7 +19,7 @@ from lesionlab.core.datasets.annotations.yolo import read_yolo
 from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.datasets.files import File, Listing, folder_meanings
 from lesionlab.core.datasets.folders import split_in
-from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.core.datasets.vocabulary import one_spelling, tidy
 from lesionlab.core.datasets.zips import Progress
 from lesionlab.core.errors import UserError
 
@@ -189,7 +189,15 @@ def _rows(entry: Entry, classes: set[str]) -> list[dict[str, str]]:
     return [dict(zip(cells, row)) for row in zip_longest(*columns, fillvalue="")] or [dict.fromkeys(cells, "")]
 
 
+def _spell_alike(entries: list[Entry]) -> None:
+    """Give `Melanoma` and `melanoma ` one spelling."""
+    spelling = one_spelling(region.name for entry in entries for region in entry.regions)
+    for entry in entries:
+        entry.regions = [region._replace(name=spelling[region.name]) for region in entry.regions]
+
+
 def _table(batch: _Batch, listing: Listing, notes: list[str]) -> AnnotationTable:
+    _spell_alike([entry for _, entry in batch.placed])
     names = [{region.name for region in entry.regions if region.name} for _, entry in batch.placed]
     classes = meanings.classes_among(names, _has_class_folders(listing))
     if others := sorted(set().union(*names) - classes):

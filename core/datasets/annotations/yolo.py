@@ -160,12 +160,8 @@ def _split_list(file: File) -> Export | None:
 def read_yolo(listing: Listing, locator: Locator, given: File | None, around_given: list[File]) -> YoloExports:
     """Read the label files among the images, or those around a `given` list of classes, which overrules others."""
     files = listing.tables + listing.settings
-    folders = _label_folders(around_given, locator)
-    if folders:
-        overruled = _label_folders(files, locator)
-    else:
-        overruled = {}
-        folders = _label_folders(files, locator)
+    among_images = _label_folders(files, locator)
+    folders = _label_folders(around_given, locator) or among_images
     if not folders:
         return YoloExports([], set(), [])
 
@@ -181,7 +177,7 @@ def read_yolo(listing: Listing, locator: Locator, given: File | None, around_giv
     _forget_tilted_boxes([entry for export in exports for entry in export.entries])
 
     split_lists = [export for export in map(_split_list, files) if export]
-    used = {label.file.path for labels in [*folders.values(), *overruled.values()] for label in labels}
+    used = {label.file.path for labels in among_images.values() for label in labels}
     used |= {each.file.path for each in [*class_lists, *split_lists]}
     used |= {file.path for file in files if file.filename in _COMPANIONS}
     if sum(bool(export.entries) for export in split_lists) > 1:
