@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 from pycocotools import mask as coco_masks
-from support import picture, put
+from support import import_folder, picture, put
 
 from lesionlab.core.datasets.annotations import read_annotations
 from lesionlab.core.datasets.dataset import Source
@@ -197,6 +197,7 @@ def test_an_image_has_all_of_its_classes_or_none(export):
         (["Läsion"], [], {}),
         (["lesion", "ruler"], ["lesion"], {}),
         (["lesion", "a"], ["b", "hair"], {"1.jpg": "a", "2.jpg": "b"}),
+        (["ruler"], ["hair"], {}),
         (["mole"], ["melanoma"], {"1.jpg": "mole", "2.jpg": "melanoma"}),
     ],
 )
@@ -299,6 +300,7 @@ def test_a_mask_is_drawn_once_and_again_when_its_outline_changes(export, root):
         ({"size": [10**6, 10**6], "counts": [10**12]}, "declares a size"),
         ({"size": [48, 64], "counts": [5, 5]}, "do not fill"),
         ({"size": [48, 64], "counts": "55"}, "do not fill"),
+        ({"size": [48, 64], "counts": "\ud800"}, "do not fill"),
         ({"size": [8, 8], "counts": COMPRESSED["counts"]}, "do not fill"),
     ],
 )
@@ -429,8 +431,44 @@ def test_a_models_results_are_no_labels(export):
     assert not found.unused
 
 
+@pytest.mark.parametrize(
+    "contents",
+    [
+        {"a.json": coco({"x/1.jpg": [("df", [IN_PIXELS])], "y/2.jpg": ["bcc"], "y/3.jpg": ["bcc", "df"]})},
+        {
+            "classes.txt": "df\nbcc",
+            "x/1.txt": f"0 {IN_FRACTIONS}",
+            "y/2.txt": f"1 {BOX}",
+            "y/3.txt": f"1 {BOX}\n0 {BOX}",
+        },
+        {
+            "a.json": [
+                task("1.jpg", choice("df"), outline(IN_PERCENT)),
+                task("2.jpg", choice("bcc")),
+                task("3.jpg", choice("bcc"), choice("df")),
+            ]
+        },
+    ],
+    ids=["COCO", "YOLO", "Label Studio"],
+)
+def test_an_import_has_the_classes_and_masks_and_lists_a_conflict(lab, root, contents):
+    write(put(root, "x/1.jpg", "y/2.jpg", "y/3.jpg"), contents)
+    dataset = import_folder(lab, root)
+    images = dataset.images.set_index("name")
+    assert images["label"].to_dict() == {"x/1.jpg": "df", "y/2.jpg": "bcc"}
+    assert np.array_equal(decode_mask(read(images["mask"]["x/1.jpg"])), LESION)
+    assert [(each.file, "disagree" in each.reason) for each in dataset.record.skipped] == [("y/3.jpg", True)]
+
+
+def test_an_export_of_outlines_leaves_the_classes_to_the_folders(lab, root):
+    write(put(root, "x/1.jpg", "y/2.jpg"), {"a.json": coco(dict.fromkeys(["1.jpg", "2.jpg"], [("lesion", RUNS)]))})
+    summary = import_folder(lab, root, labels=root / "a.json").summary()
+    assert summary["classes"] == {"x": 1, "y": 1}
+    assert summary["masks"] == 2
+
+
 ODD_VALUES = [
-    None, True, 0, -1, 255, 10**6, 10**400, 0.5, 1e308, float("nan"), float("inf"), "", "1.jpg", "\ud800", "\0", "oooo",
+    None, True, 0, -1, 255, 10**6, 10**400, 0.5, 1e308, float("nan"), float("inf"), "", "1.jpg", "\ud800", "\0", "oo",
     "/data/?d=%ff", [], [[]], [None], [1, 2, 3], [[1, 2]] * 3, {}, {"counts": "", "size": [1, 1]}, {"\ud800": "\udfff"},
 ]  # fmt: skip
 ODD_TEXTS = ["", "\n", " ", "-", "9" * 5000, "nan", "1e999", "[" * 3000, "{", ":", "&a", "*a", "!!x", '"', "\0", "²"]

@@ -6,7 +6,8 @@ import shutil
 import zipfile
 
 import pytest
-from support import put, put_mask
+from image_files import isic_dicom
+from support import picture, put, put_mask
 
 from lesionlab.core.datasets import files
 from lesionlab.core.datasets.dataset import Record, Source
@@ -69,6 +70,8 @@ def unzipped(path):
         {"skin/train/a": "a", "skin/train/b": "b", "train/a": "a", "train/b": "b"},
         {"lab": "", "lab/a": "a", "lab/b": "b"},
         {"train/a": "a", "train/b": "b", "ISIC_Test_Input": "", "unlabelled": "", "": ""},
+        {"Lesion A": "Lesion A", "Lesion B": "Lesion B", "ALL": "ALL"},
+        {"x/lesion A": "x", "x/lesion B": "x", "y/lesion A": "y", "y/lesion B": "y"},
         {"+": "+", "-": "-"},
         {"0": "0", "1": "1", "2": "2"},
         {"melanoma": "melanoma"},
@@ -88,6 +91,8 @@ def test_folders_give_their_classes(classes):
         ["From the clinic"],
         ["HAM10000_images_part_1", "HAM10000_images_part_2"],
         ["patient 1", "patient 2"],
+        ["clinical", "Dermoscopy images"],
+        ["clinical", "dermoscopic"],
         ["2024-01-05", "2024-02-11"],
         ["IMD002/IMD002_Dermoscopic_Image", "IMD003/IMD003_Dermoscopic_Image"],
         [str(number) for number in range(300)],
@@ -251,6 +256,15 @@ def test_an_entry_that_no_file_can_be_called_is_named(tmp_path, name):
         archive.writestr(name, b"")
     with pytest.raises(UserError, match=f"No file can be called '{name}'"):
         unzipped(tmp_path / "a.zip")
+
+
+def test_a_dicom_enters_the_workspace_without_its_patient(tmp_path):
+    content = isic_dicom(picture(0), PatientName="Doe^Jane")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("1.dcm", content)
+    assert b"Jane" in content
+    assert b"Jane" not in unzipped(tmp_path / "a.zip")["1.dcm"]
+    assert b"Jane" not in save_upload([("1.dcm", content)], tmp_path).read_bytes()
 
 
 def test_uploads_of_one_name_are_both_kept(tmp_path):

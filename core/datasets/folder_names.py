@@ -12,14 +12,15 @@ _PART_NUMBER = re.compile(r"part ?\d+")
 _PLAIN_WORD = r"images?|imgs?|photos|pictures|input|jpe?g|png|data|dataset"
 _PLAIN_ENDING = re.compile(rf"(.* )?({_PLAIN_WORD}|part ?\d+)( \d+)?")
 _FILLER = re.compile(rf"{_PLAIN_WORD}|photo|pics|files|set|split|obj|all|raw|originals?|dicom|dcim|unlabell?ed|\d+")
-_ID = r"(\w*\d\w*( \w*\d\w*)*|[a-z])"
-_PATIENT = re.compile(rf"(patient|paciente|subject|participant)( id)?( {_ID}|\d+)|(pat|pt|pid|p) ?\d+( \d+)*")
+_ID = r"[^\W\d]*\d\w*( [^\W\d]*\d\w*)*"
+_PATIENT = re.compile(rf"(patient|paciente|subject|participant)( id)?( {_ID}| [a-z]|\d+)|(pat|pt|pid|p) ?\d+( \d+)*")
 _LESION = re.compile(rf"(lesion|case)( id)?( {_ID}|\d+)")
 _BATCH = re.compile(r"(visit|session|batch|fold|day|id|img|isic) ?\d+( \d+)*|(19|20)\d\d( ?[01]\d( ?[0-3]\d)?)?")
+_LETTERED_LESION = re.compile(r"(lesion|case) [a-z]")
+_KIND_OF_IMAGE = re.compile(r"derm|dermoscop(ic|y)|dermatoscop(ic|y)|clinical|macro|(clinical )?(close ?up|overview)")
 _VIEW_WORDS = frozenset({
-    "dermoscopic", "dermoscopy", "derm", "clinical", "clinic", "macro", "close", "closeup", "overview", "polarized",
     "left", "right", "front", "back", "before", "after", "baseline", "follow", "followup", "augmented", "aug",
-    "cropped", "resized", "male", "female",
+    "cropped", "resized", "polarized", "male", "female",
 })  # fmt: skip
 
 
@@ -35,6 +36,8 @@ def says_nothing(name: str) -> bool:
     plain = words(name)
     if _PATIENT.fullmatch(plain) or _LESION.fullmatch(plain) or _BATCH.fullmatch(plain):
         return True
+    if plain == "all":  # by itself, it may be a code
+        return False
     is_a_sign_or_number = not any(character.isalpha() for character in plain)  # as the classes `+` and `0` are
     return not is_a_sign_or_number and all(map(_FILLER.fullmatch, own_words(name).split()))
 
@@ -59,8 +62,15 @@ def is_lesion(name: str) -> bool:
     return bool(_LESION.fullmatch(words(name)))
 
 
+def is_a_kind_of_image(name: str) -> bool:
+    """Tell whether a name is like `dermoscopic` or `Clinical close-up`."""
+    return bool(_KIND_OF_IMAGE.fullmatch(own_words(name)))
+
+
 def is_a_view(name: str) -> bool:
-    """Tell whether a name says how a lesion was photographed, as `dermoscopic` or `before` do."""
+    """Tell whether a name says which photographs of a class these are, as `before` or `lesion A` may."""
+    if is_a_kind_of_image(name) or _LETTERED_LESION.fullmatch(words(name)):
+        return True
     return not _VIEW_WORDS.isdisjoint(words(name).split())
 
 

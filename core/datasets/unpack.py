@@ -20,6 +20,7 @@ from lesionlab.core.datasets.zips import (
     write_file,
 )
 from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.dicom import copy_without_identity
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.limits import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_IMAGE_BYTES
 
@@ -42,7 +43,7 @@ def unzip(path: Path, folder: Path, progress: Progress) -> None:
             if entry.file_size > MAX_IMAGE_BYTES:
                 raise UserError(f"The entry '{entry.filename}' is past the limit of {MAX_IMAGE_BYTES >> 20} MB a file.")
         mend_names(archive)
-        extract(archive, folder, progress)
+        extract(archive, folder, progress, copy_without_identity)
 
 
 _UNPACKERS: dict[str, Callable[[Path, Path, Progress], None]] = {
@@ -83,7 +84,7 @@ def save_upload(files: list[tuple[str, bytes]], imports: Path) -> Path:
     folder = imports / digest(paths, [digest_bytes(content) for content in contents])
     with filling(folder) as scratch:
         for parts, content in zip(paths, contents):
-            write_file(io.BytesIO(content), scratch, parts)
+            write_file(io.BytesIO(content), scratch, parts, copy_without_identity)
     if len(files) == 1:
         return folder.joinpath(*paths[0])
     return folder

@@ -19,6 +19,7 @@ from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_NAMESAKES
 
 Progress = Callable[[int, int], None]  # takes how many are done, and of how many
+Copy = Callable[[IO[bytes], IO[bytes]], None]  # takes a source and a target
 
 # A zip ends with its directory, a record that sums the directory up, and a comment. A large zip has a wider "zip64"
 # record and a locator just before that record. The formats skip all but the number of entries and the directory's size.
@@ -125,14 +126,14 @@ def _free_path(wanted: Path) -> Path:
     raise UserError(f"More than the limit of {MAX_NAMESAKES} files in one folder are called '{wanted.name}'.")
 
 
-def write_file(content: IO[bytes], folder: Path, parts: tuple[str, ...]) -> None:
+def write_file(content: IO[bytes], folder: Path, parts: tuple[str, ...], copy: Copy) -> None:
     """Write a file under `folder`. If another has its name, as `A.jpg` has that of `a.jpg` on a Mac, both stay."""
     wanted = folder.joinpath(*parts)
     try:
         wanted.parent.mkdir(parents=True, exist_ok=True)
         target = _free_path(wanted)
-        with target.open("xb") as copy:
-            shutil.copyfileobj(content, copy)
+        with target.open("xb") as file:
+            copy(content, file)
     except OSError as error:
         if error.errno not in _NAME_ERRORS:
             raise
@@ -141,7 +142,7 @@ def write_file(content: IO[bytes], folder: Path, parts: tuple[str, ...]) -> None
         target.unlink()
 
 
-def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress) -> None:
+def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress, copy: Copy = shutil.copyfileobj) -> None:
     """Write an archive's files into `folder`, however many they are. Links and paths that lead out are refused."""
     entries = archive.infolist()
     for entry in entries:
@@ -158,4 +159,4 @@ def extract(archive: zipfile.ZipFile, folder: Path, progress: Progress) -> None:
         if is_folder or not parts or any(is_junk(part) for part in parts):
             continue
         with archive.open(entry) as content:
-            write_file(content, folder, parts)
+            write_file(content, folder, parts, copy)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from lesionlab.core.datasets.file_kinds import extension_of, is_junk, is_usable
 from lesionlab.core.datasets.files import File
+from lesionlab.core.datasets.grids import read_text
 from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_CLASS_FILE_BYTES
 
@@ -36,7 +37,7 @@ def _numbered(names: Any) -> dict[str, str]:
     return {}
 
 
-def _from_yaml(file: File, content: bytes) -> ClassNames:
+def _from_yaml(file: File, content: str) -> ClassNames:
     import yaml
 
     try:
@@ -55,12 +56,10 @@ def read_class_names(file: File) -> ClassNames:
         if not path.is_file() or path.stat().st_size > MAX_CLASS_FILE_BYTES:
             raise UserError(f"{file.name} is not a file of at most {MAX_CLASS_FILE_BYTES >> 10} kB.")
         if extension_of(file.filename) in _YAML_EXTENSIONS:
-            return _from_yaml(file, path.read_bytes())
-        lines = path.read_text("utf-8-sig").splitlines()
+            return _from_yaml(file, read_text(path))
+        lines = read_text(path).splitlines()
     except OSError as error:
         raise UserError(f"{file.name} cannot be read ({error.strerror}).") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{file.name} is not UTF-8 text.") from None
     return ClassNames(file, _numbered([line.strip() for line in lines if line.strip()]))
 
 

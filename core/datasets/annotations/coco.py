@@ -89,6 +89,8 @@ def _shapes(segmentation: Any, size: Size | None) -> list[Shape]:
     if isinstance(segmentation, list):
         return _polygons(segmentation, size)
     runs = msgspec.convert(segmentation, _Runs)
+    if isinstance(runs.counts, str):
+        return [Runs(runs.counts.encode(errors="replace"), runs.size)]
     return [Runs(runs.counts, runs.size)]
 
 

@@ -60,7 +60,7 @@ def _csv_document(path: Path) -> Any:
 
 def _export(file: File) -> Export | None:
     extension = extension_of(file.filename)
-    document = None
+    document: Any = None
     if extension in ("json", ""):
         document = _json_document(Path(file.path))
     elif extension in ("csv", "tsv"):

@@ -6,20 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from lesionlab.core.datasets.annotations.shapes import BadShape, Shape, Size
 from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.scratch import scratch_folder
 from lesionlab.core.datasets.zips import Progress
-from lesionlab.core.imaging.decode import BadImage, read
-from lesionlab.core.imaging.formats import opened
+from lesionlab.core.imaging.decode import BadImage, shown_shape
 from lesionlab.core.keys import digest
 from lesionlab.core.limits import MAX_SHAPES
 
 _LONGEST_SIDE = 2048
-_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 
 
 class Outline(NamedTuple):
@@ -36,17 +34,9 @@ class Drawn(NamedTuple):
     skipped: list[Skipped]
 
 
-def _upright_size(image: File) -> Size:
-    """Read a photo's size as a viewer shows it, without decoding it."""
-    with opened(read(image.path)) as (photo, _):
-        # To look for a missing EXIF block, Pillow would decode a whole PNG. A TIFF's size is upright as it comes.
-        is_sideways = "exif" in photo.info and photo.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-        return Size(photo.width, photo.height) if is_sideways else Size(photo.height, photo.width)
-
-
 def _mask_size(image: File, outlines: list[Outline]) -> Size:
     """Keep the declared shape, by which `decode_mask` knows a mask that was drawn on a sideways photo as stored."""
-    size = outlines[0].size or _upright_size(image)
+    size = outlines[0].size or Size(*shown_shape(image.path))
     size.check()
     scale = min(1, _LONGEST_SIDE / max(size))
     return Size(*(max(1, round(side * scale)) for side in size))

@@ -29,6 +29,8 @@ def classes_among(names_by_entry: Collection[set[str]], has_class_folders: bool)
     no_classes = {name for name in beside_others if words(name) in _ANY_LESION | _SURROUNDINGS}
     no_classes |= {name for name in on_every_image if not diagnosis_of(name)}
     classes = set().union(*combinations) - no_classes
+    if all(words(name) in _SURROUNDINGS for name in classes):
+        return set()
     if len(classes) == 1 and (has_class_folders or not any(map(diagnosis_of, classes))):
         return set()
     return classes

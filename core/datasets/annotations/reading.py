@@ -145,15 +145,17 @@ def _add_splits_from_names(exports: list[Export], images: list[File]) -> None:
 
 def _place(export: Export, locator: Locator, batch: _Batch, found: Annotations) -> None:
     """Add an export's entries to a batch, and list those that cannot be used."""
-    located = locator.locate(export)
-    if not any(each.positions or each.is_ambiguous for each in located):
+    references = {entry.reference for entry in export.entries}
+    located = {reference: locator.locate(reference, export.file) for reference in references}
+    if not any(each.positions or each.is_ambiguous for each in located.values()):
         example = locator.images[0].filename
         if export.is_given:
             raise UserError(f"{export.file.name} is a {export.format} export, but of no image here, such as {example}.")
         found.skipped.append(Skipped(export.file.name, f"it is a {export.format} export, but of no image here"))
         return
     batch.exports.append(export)
-    for entry, (positions, is_ambiguous) in zip(export.entries, located):
+    for entry in export.entries:
+        positions, is_ambiguous = located[entry.reference]
         problem = "several images have that name" if is_ambiguous else entry.problem
         if not positions and not is_ambiguous:
             batch.without_image += 1
@@ -197,8 +199,9 @@ def _spell_alike(entries: list[Entry]) -> None:
 
 
 def _table(batch: _Batch, listing: Listing, notes: list[str]) -> AnnotationTable:
-    _spell_alike([entry for _, entry in batch.placed])
-    names = [{region.name for region in entry.regions if region.name} for _, entry in batch.placed]
+    entries = [entry for export in batch.exports for entry in export.entries]
+    _spell_alike(entries)
+    names = [{region.name for region in entry.regions if region.name} for entry in entries]
     classes = meanings.classes_among(names, _has_class_folders(listing))
     if others := sorted(set().union(*names) - classes):
         notes.append(_printable(f"In {batch.name}, these mark regions and are no classes: {', '.join(others)}."))

@@ -13,7 +13,7 @@ from lesionlab.core.limits import MAX_OUTLINE_LENGTH, MAX_PIXELS
 
 _FEWEST_CORNERS = 3
 _MARGIN = 0.5  # how far, in widths of the image, a corner may lie outside it
-_COMPRESSED_RUNS = re.compile(r"(?:[P-o]{0,5}[0-O])+")  # pycocotools reads past the end of any other text
+_COMPRESSED_RUNS = re.compile(rb"(?:[P-o]{0,5}[0-O])+")  # pycocotools reads past the end of any other text
 
 # A Label Studio brush stroke is a stream of bits. These are the widths of its fields.
 _TOTAL_BITS = 32
@@ -70,13 +70,13 @@ class Polygon(NamedTuple):
 class Runs(NamedTuple):
     """COCO's run lengths, down the columns: as numbers, or compressed into a text."""
 
-    counts: list[int] | str
+    counts: list[int] | bytes
     size: Size
 
     def pixels(self, size: Size) -> np.ndarray:
         """Return a mask of 0 and 1 of that size."""
         self.size.check()
-        mask = self._from_text(self.counts) if isinstance(self.counts, str) else self._from_numbers(self.counts)
+        mask = self._from_text(self.counts) if isinstance(self.counts, bytes) else self._from_numbers(self.counts)
         return resize_mask(mask, size)
 
     def _misfit(self) -> BadShape:
@@ -89,7 +89,7 @@ class Runs(NamedTuple):
             raise self._misfit()
         return _decoded(coco_masks.frPyObjects({"counts": counts, "size": self.size}, *self.size))
 
-    def _from_text(self, counts: str) -> np.ndarray:
+    def _from_text(self, counts: bytes) -> np.ndarray:
         from pycocotools import mask as coco_masks
 
         if not _COMPRESSED_RUNS.fullmatch(counts):
@@ -99,7 +99,7 @@ class Runs(NamedTuple):
         except ValueError:  # too many pixels
             raise self._misfit() from None
         # With too few, pycocotools leaves the rest of the mask as it found that memory.
-        if coco_masks.encode(np.asfortranarray(mask))["counts"] != counts.encode():
+        if coco_masks.encode(np.asfortranarray(mask))["counts"] != counts:
             raise self._misfit()
         return mask
 

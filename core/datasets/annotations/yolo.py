@@ -16,6 +16,7 @@ from lesionlab.core.datasets.files import File, Listing
 from lesionlab.core.datasets.folders import Folders
 from lesionlab.core.datasets.vocabulary import split_of
 from lesionlab.core.errors import UserError
+from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_LABEL_FILE_BYTES
 
 FORMAT = "YOLO"
@@ -123,9 +124,9 @@ def _label_folders(files: list[File], locator: Locator) -> dict[Folders, list[_L
             by_folder[file.folders].append(file)
     found = {}
     for folders, texts in by_folder.items():
-        of_images = [_read(file) for file in texts if locator.knows(_reference(file))]
+        of_images = [_read(file) for file in texts if locator.knows(Path(file.filename).stem)]
         if any(label.is_yolo for label in of_images) or (of_images and all(label.is_empty for label in of_images)):
-            others = [_read(file) for file in texts if not locator.knows(_reference(file))]
+            others = [_read(file) for file in texts if not locator.knows(Path(file.filename).stem)]
             found[folders] = of_images + [label for label in others if label.is_yolo or label.is_empty]
     has_a_line = any(label.is_yolo for labels in found.values() for label in labels)
     return found if has_a_line else {}
@@ -151,7 +152,7 @@ def _split_list(file: File) -> Export | None:
     if file.filename.casefold() not in _SPLIT_LISTS:
         return None
     lines = [line.strip() for line in (_read(file).text or "").splitlines() if line.strip()]
-    if not all(Locator.is_image_name(line) for line in lines):
+    if not all(extension_of(line) in EXTENSIONS for line in lines):
         return None
     split = split_of(file.filename)
     return Export(file, f"{FORMAT} list", [Entry(line, cells={"split": [split]}) for line in lines])
@@ -178,7 +179,8 @@ def read_yolo(listing: Listing, locator: Locator, given: File | None, around_giv
 
     split_lists = [export for export in map(_split_list, files) if export]
     used = {label.file.path for labels in among_images.values() for label in labels}
-    used |= {each.file.path for each in [*class_lists, *split_lists]}
+    used |= {each.file.path for each in class_lists}
+    used |= {each.file.path for each in split_lists}
     used |= {file.path for file in files if file.filename in _COMPANIONS}
     if sum(bool(export.entries) for export in split_lists) > 1:
         exports += split_lists
