@@ -108,6 +108,7 @@ def read(
     found.images = Linker(lab.sketches, lab.workers, job).grouped(checked.images, detail, checked.sketches, known)
     found.skipped += checked.skipped
     found.notes += checked.notes + grouping_notes(found.images)
+    job.check()
     return Reading(source, state, found)
 
 

@@ -42,9 +42,7 @@ def second_photograph(seed):
     """The same skin at another angle and distance, slightly pressed out of shape, in other light."""
     rgb = np.asarray(photograph(seed, angle=35 + 17 * seed, zoom=1.4, shift=9), np.float32)
     x, y = np.meshgrid(*(np.arange(length, dtype=np.float32) for length in SIZE))
-    pressed = cv2.remap(
-        rgb, x + 2.2 * np.sin(y / 19), y + 2.2 * np.cos(x / 23), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-    )
+    pressed = cv2.remap(rgb, x + 3 * np.sin(y / 19), y + 3 * np.cos(x / 23), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
     lit = pressed * (0.75 + x[..., None] / 800) + np.random.default_rng(seed).normal(0, 6, rgb.shape)
     return Image.fromarray(lit.clip(0, 255).astype(np.uint8))
 

@@ -14,7 +14,7 @@ from lesionlab.core.datasets.likeness.sketch import read_gray
 from lesionlab.core.imaging.decode import fit
 
 _SIDE = 128  # pictures are compared at this longer side, or at that of the smaller
-_PLACE_TOLERANCE = 0.015  # of that side
+_PLACE_TOLERANCE = 0.04  # of that side; wide, since skin gives under the lens and a tight fit would follow one part
 _TRIALS = 200
 _MOST_ZOOM = 8
 _MOST_STRETCH = 2.0  # of one direction against another; 4:3 squeezed to a square and then turned needs 1.8
