@@ -11,7 +11,6 @@ from PIL import ExifTags, Image
 from pydicom import uid
 from support import import_folder, picture, put
 
-from lesionlab.core.datasets.probe import Paths, probe
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.pictures import Files
 from lesionlab.core.features.tables import Summary, Values, descriptor_of
@@ -90,11 +89,11 @@ def test_a_cmyk_profile_says_what_the_inks_look_like(kind):
     [rgb_profile(SRGB), b"no profile", rgb_profile(P3)[:200], files.gray_profile(1)],
     ids=["srgb", "text", "cut", "for gray"],
 )
-def test_a_profile_that_is_srgb_or_broken_changes_neither_pixels_nor_digest(profile, tmp_path):
+def test_a_profile_that_is_srgb_or_broken_changes_neither_pixels_nor_digest(profile, lab, tmp_path):
     data = saved(RGB, "JPEG", icc_profile=profile)
     (tmp_path / "a.jpg").write_bytes(data)
     assert np.array_equal(decode(data), decode(saved(RGB, "JPEG")))
-    assert probe(Paths(str(tmp_path / "a.jpg"), "")).image.digest == digest_bytes(data)
+    assert import_folder(lab, tmp_path).images["digest"][0] == digest_bytes(data)
 
 
 def test_a_mask_ignores_its_profile():
