@@ -10,6 +10,7 @@ from lesionlab.core.datasets import corrections, regrouping
 from lesionlab.core.datasets.dataset import Dataset, Record, Source, build
 from lesionlab.core.datasets.files import confine
 from lesionlab.core.datasets.group_notes import grouping_notes
+from lesionlab.core.datasets.likeness import sketch
 from lesionlab.core.datasets.likeness.linking import Linker, detail_for
 from lesionlab.core.datasets.probe import check_files
 from lesionlab.core.datasets.scan import Found, scan
@@ -95,6 +96,8 @@ def read(
     Unless `thorough`, files that nothing has touched since that scan are not even read.
     """
     root = _confined_folder(lab, job, source, allowed, record)
+    for _ in range(lab.workers.width):
+        lab.workers.submit(job, sketch.get_ready)  # they start while this process reads the tables
     state = survey(root, source)  # taken first, so that a change during the scan is noticed next time
     found = _scan(lab, job, root, source, allowed)
     if found.problem:

@@ -107,7 +107,8 @@ def with_ids(folder):
 
 
 @pytest.mark.parametrize("prepare", [lambda folder: folder, with_ids], ids=["without ids", "against their ids"])
-def test_each_changed_copy_joins_its_source_and_no_other(lab, tmp_path, prepare):
+def test_each_changed_copy_joins_its_source_and_no_other(lab, tmp_path, monkeypatch, prepare):
+    monkeypatch.setattr(linking, "_FEW_IMAGES", 0)  # with ids, they get the glance that a large set gets
     images = {}
     for seed, (name, change) in enumerate(CHANGES.items()):
         images[f"{name}.jpg"] = photograph(seed)

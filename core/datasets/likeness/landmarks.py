@@ -138,8 +138,8 @@ def _of_octave(blurred: np.ndarray, count: int, centre: complex, unit: float) ->
     return encoded((places[:, 0] - centre) / unit, arrows[:, 0] / unit, squares)
 
 
-def find_landmarks(gray: np.ndarray, counts: Sequence[int]) -> np.ndarray:
-    """Return an array of LANDMARK, with at most `counts` of them from each octave, the finest first."""
+def find_landmarks(gray: np.ndarray, counts: Sequence[int]) -> list[np.ndarray]:
+    """Return an array of LANDMARK for each octave, the finest first, with at most its count of them."""
     rows, columns = gray.shape
     centre = complex(columns - 1, rows - 1) / 2
     picture = cv2.sepFilter2D(gray.astype(np.float32), -1, _FIRST_BELL, _FIRST_BELL)
@@ -148,4 +148,4 @@ def find_landmarks(gray: np.ndarray, counts: Sequence[int]) -> np.ndarray:
         blurred = _ever_more_blurred(picture)
         found.append(_of_octave(blurred, count, centre / 2**octave, unit=max(rows, columns) / 2**octave))
         picture = blurred[_STEPS, ::2, ::2]
-    return np.concatenate(found)
+    return found

@@ -13,6 +13,7 @@ from lesionlab.core.datasets.likeness.sketch import FOR_COPIES, FOR_PHOTOGRAPHS,
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.workers import Workers, mapper
 
+_FEW_IMAGES = 2000  # a close look at so many costs about a second more
 _ID_COLUMNS = ["lesion", "patient", "tie"]
 _ROBOFLOW_SOURCE = r"^(.*)\.rf\.[0-9a-zA-Z]{16,}\.\w+$"  # SOURCE_jpg.rf.HASH.jpg
 
@@ -32,8 +33,10 @@ def _has_no_id(images: pd.DataFrame) -> np.ndarray:
 
 
 def detail_for(images: pd.DataFrame) -> Detail:
-    """Ids keep the photographs of a lesion together, so where all images have one only copies are left to find."""
-    return FOR_PHOTOGRAPHS if _has_no_id(images).any() else FOR_COPIES
+    """Choose how closely to look. Where all images have ids, only copies are left to find, and many take a glance."""
+    if len(images) > _FEW_IMAGES and not _has_no_id(images).any():
+        return FOR_COPIES
+    return FOR_PHOTOGRAPHS
 
 
 def _with_roboflow_ties(images: pd.DataFrame) -> pd.DataFrame:

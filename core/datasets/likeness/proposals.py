@@ -16,7 +16,6 @@ _FARTHEST_WHOLE_PICTURE = 22
 _FARTHEST_VOTE = 36
 _FARTHEST_MATCH = 44
 
-_PARTNERS = 8  # that each picture is tried with
 _SEEDS = 12  # the closest matches, each of which is tried as the way that two pictures lie
 _ARROW_TOLERANCE = 0.5  # in units of the arrow
 _PLACE_TOLERANCE = 0.015  # in units of the picture
@@ -132,9 +131,9 @@ def _consensus(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     return in_first[best], in_second[best]
 
 
-def of_landmarks(codes: Codes, found: Neighbours, report: Report) -> Iterator[Proposal]:
+def of_landmarks(codes: Codes, found: Neighbours, report: Report, partners: int = 1) -> Iterator[Proposal]:
     """Propose pictures that have many landmarks in common, in the same arrangement."""
-    for first, second in _reported(_best_pairs(codes, found, _FARTHEST_VOTE, _PARTNERS), report):
+    for first, second in _reported(_best_pairs(codes, found, _FARTHEST_VOTE, partners), report):
         in_first, in_second = _consensus(codes.of(first), codes.of(second))
         if len(in_first) >= _FEWEST_MATCHES:
             yield Proposal(first, second, codes.starts[first] + in_first, codes.starts[second] + in_second)

@@ -6,6 +6,7 @@ each round, linked pictures therefore stop seeing each other, and landmarks that
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,8 @@ class Search:
         links = []
         misled = []
         is_kept = np.ones(len(self._landmarks.landmarks), bool)
-        for proposal, verdict in self._judged(self._landmarks, proposals.of_landmarks, sets, asking):
+        propose = partial(proposals.of_landmarks, partners=self._detail.partners)
+        for proposal, verdict in self._judged(self._landmarks, propose, sets, asking):
             pictures = [proposal.first, proposal.second]
             least = Likeness.SAME_SKIN if doubtful[pictures].any() else Likeness.NEARLY_IDENTICAL
             if verdict >= least:

@@ -12,6 +12,9 @@ from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import BadImage, decode_reduced, fit, read
 
 TURNS = 4
+_SAMPLES_BY_TURN = np.array(
+    [np.rot90(np.arange(SQUARE**2).reshape(SQUARE, -1), turns).ravel() for turns in range(TURNS)]
+)
 _MOST_ENLARGED = 2  # so that a small picture has room for landmarks
 
 
@@ -22,10 +25,11 @@ class Detail(NamedTuple):
     side: int  # the longer side at which a picture is sketched
     landmarks: tuple[int, ...]  # the most from each octave
     sortings: int  # of the index; more find more
+    partners: int  # that each picture is tried with in one round
 
 
-FOR_COPIES = Detail("coarse-1", side=150, landmarks=(36, 24), sortings=8)
-FOR_PHOTOGRAPHS = Detail("fine-1", side=300, landmarks=(60, 80, 36), sortings=20)
+FOR_COPIES = Detail("coarse-1", side=150, landmarks=(36, 24), sortings=6, partners=2)
+FOR_PHOTOGRAPHS = Detail("fine-1", side=300, landmarks=(60, 80, 36), sortings=20, partners=8)
 
 
 class Codes(NamedTuple):
@@ -74,11 +78,10 @@ def read_gray(path: str, side: int) -> np.ndarray:
 def _of_whole_picture(gray: np.ndarray) -> np.ndarray:
     """Encode the picture, squeezed to a square, at each quarter turn. A code's place is the corner at its top left."""
     square = cv2.resize(gray.astype(np.float32), (SQUARE, SQUARE), interpolation=cv2.INTER_AREA)
-    squares = np.array([np.rot90(square, turns).ravel() for turns in range(TURNS)])
     rows, columns = gray.shape
     corner = complex(columns, rows) / (2 * max(rows, columns))
     corners = np.array([-corner, corner.conjugate(), corner, -corner.conjugate()])
-    return encoded(corners, corners, squares)
+    return encoded(corners, corners, square.ravel()[_SAMPLES_BY_TURN])
 
 
 def sketch(rgb: np.ndarray, detail: Detail) -> bytes:
@@ -87,12 +90,17 @@ def sketch(rgb: np.ndarray, detail: Detail) -> bytes:
     whole = _of_whole_picture(gray)
     if _MOST_ENLARGED * max(gray.shape) <= FOR_COPIES.side:
         gray = cv2.resize(gray, None, fx=_MOST_ENLARGED, fy=_MOST_ENLARGED, interpolation=cv2.INTER_CUBIC)
-    return whole.tobytes() + find_landmarks(gray, detail.landmarks).tobytes()
+    return b"".join(codes.tobytes() for codes in [whole, *find_landmarks(gray, detail.landmarks)])
 
 
 def sketch_file(path: str, detail: Detail) -> bytes:
     """Sketch an image file."""
     return sketch(_read(path, detail.side), detail)
+
+
+def get_ready() -> None:
+    """Load the kernels, which takes a new process a moment that is best spent while it has nothing else to do."""
+    sketch(np.zeros((SQUARE, SQUARE, 3), np.uint8), FOR_COPIES)
 
 
 def _stacked(parts: Sequence[memoryview]) -> Codes:
