@@ -14,3 +14,4 @@ MAX_OUTLINE_LENGTH = 200  # of one polygon, in sides of its image
 MAX_CLASS_FILE_BYTES = 256 * 2**10
 MAX_LABEL_FILE_BYTES = 4 * 2**20
 MAX_SHAPES = 1000  # on one image
+MAX_PAINTED_PIXELS = 8 * MAX_PIXELS  # that one image's run lengths and brush strokes declare together

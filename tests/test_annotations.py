@@ -312,6 +312,13 @@ def test_a_bad_outline_is_listed_and_its_class_stays(export, segmentation, reaso
 
 
 @pytest.mark.parametrize(
+    "regions", [[("a", [CORNER])] * 1001, [("a", {"size": [8000, 8000], "counts": [0, 8000**2]})] * 9]
+)
+def test_an_image_with_too_much_to_draw_is_listed(export, regions):
+    assert "more than the limit" in export(["1.jpg"], {"a.json": coco({"1.jpg": regions})}).problems[0]
+
+
+@pytest.mark.parametrize(
     "image, label_file",
     [("{}/images", "{}/labels"), ("images/{}", "labels/{}"), ("obj_{}_data", "obj_{}_data")],
 )

@@ -207,6 +207,12 @@ def test_a_closed_folder_is_listed(tmp_path, monkeypatch):
     assert reasons(list_files(tmp_path)) == {"closed": "the folder cannot be opened (Permission denied)"}
 
 
+def test_links_that_lead_nowhere_are_listed(tmp_path):
+    (tmp_path / "LICENSE").symlink_to(tmp_path / "gone")
+    (tmp_path / "loop").symlink_to(tmp_path / "loop")
+    assert set(reasons(list_files(tmp_path, allowed=[tmp_path]))) == {"LICENSE", "loop"}
+
+
 def test_a_folder_of_zips_is_told_what_to_do(tmp_path):
     write(tmp_path, {"part_1.zip": b"", "part_2.zip": b""})
     assert "part_1.zip (and 1 more) was skipped because it is an archive" in list_files(tmp_path).why_no_images("x")

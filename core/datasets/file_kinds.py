@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import stat
 from enum import Enum, auto
 from pathlib import Path
 
@@ -71,8 +72,6 @@ def may_be_read(filename: str) -> bool:
 
 
 def _kind_by_content(path: Path) -> Kind:
-    if not path.is_file():  # opening a pipe would wait for ever
-        return Kind.OTHER
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(_PICTURE_MARKS) or is_dicom_file(str(path)):
@@ -82,9 +81,13 @@ def _kind_by_content(path: Path) -> Kind:
 
 
 def kind_of(path: str, filename: str) -> Kind:
-    """Tell a file's kind. One without an extension raises `OSError` if it cannot be opened."""
+    """Tell a file's kind. A broken link or a closed file may raise `OSError`."""
     extension = extension_of(filename)
     kind = _KIND_OF_EXTENSION.get(extension, Kind.OTHER)
+    if kind is Kind.PICTURE:
+        return kind
+    if not stat.S_ISREG(Path(path).stat().st_mode):  # opening a pipe would wait for ever
+        return Kind.OTHER
     if extension in _VAGUE_EXTENSIONS:
         kind = _kind_by_content(Path(path))
     if kind is Kind.PICTURE or extension not in _PROSE_EXTENSIONS:

@@ -74,7 +74,7 @@ def confine(path: str | Path, allowed: Sequence[Path] | None) -> None:
     """Refuse a path that, with its links followed, lies outside the allowed folders. None allows all."""
     if allowed is None:
         return
-    real_path = Path(path).resolve()
+    real_path = Path(os.path.realpath(path))  # `resolve` would raise at a link to itself
     if not any(real_path.is_relative_to(folder) for folder in allowed):
         raise UserError(f"{path} is outside the folders that this server's host has allowed.")
 

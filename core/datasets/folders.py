@@ -186,8 +186,7 @@ def _class_folders(branches: dict[Folders, _Branch], keys_by_place: Mapping[Fold
         elif _innermost_are_classes(branches) and not _are_ids(_at(branches, -1), keys_by_place):
             return _at(branches, -1)
         elif not _are_ids(outer, keys_by_place) and not all(map(folder_names.is_a_kind_of_image, _keys(outer))):
-            is_in_a_class = around_all and not _mostly_diagnoses(outer) and _are_doubtful(outer, keys_by_place)
-            return around_all if is_in_a_class else outer
+            return outer
         branches = _inside(branches)
     return around_all
 

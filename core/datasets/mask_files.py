@@ -129,6 +129,8 @@ def _share_out(masks: list[File], namesakes: list[File]) -> dict[str, str]:
 
 def mask_paths(images: list[File], masks: list[File]) -> list[str]:
     """Return each image's mask path, or an empty text."""
+    if not masks:
+        return [""] * len(images)
     masks_by_key = defaultdict(list)
     for mask in masks:
         for key in {mask.key, _mask_key(mask)}:

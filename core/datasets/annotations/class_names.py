@@ -91,6 +91,7 @@ def label_files_around(path: Path) -> list[File]:
     files = []
     for each in sorted(found - {path}):
         parts = each.relative_to(path.parent).parts
-        if is_usable(str(each)) and not any(map(is_junk, parts)) and each.resolve().is_relative_to(real_folder):
+        is_inside = each.is_file() and each.resolve().is_relative_to(real_folder)
+        if is_inside and is_usable(str(each)) and not any(map(is_junk, parts)):
             files.append(File(str(each), parts[:-1], each.name))
     return files

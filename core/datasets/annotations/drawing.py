@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from lesionlab.core.datasets.annotations.shapes import BadShape, Shape, Size
+from lesionlab.core.datasets.annotations.shapes import BadShape, Polygon, Shape, Size
 from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.scratch import scratch_folder
 from lesionlab.core.datasets.zips import Progress
 from lesionlab.core.imaging.decode import BadImage, shown_shape
 from lesionlab.core.keys import digest
-from lesionlab.core.limits import MAX_SHAPES
+from lesionlab.core.limits import MAX_PAINTED_PIXELS, MAX_SHAPES
 
 _LONGEST_SIDE = 2048
 
@@ -42,10 +42,19 @@ def _mask_size(image: File, outlines: list[Outline]) -> Size:
     return Size(*(max(1, round(side * scale)) for side in size))
 
 
+def _refuse_past_limits(shapes: list[Shape]) -> None:
+    if len(shapes) > MAX_SHAPES:
+        raise BadShape(f"it has more than the limit of {MAX_SHAPES:,} shapes")
+    sizes = [shape.size for shape in shapes if not isinstance(shape, Polygon)]
+    for size in sizes:
+        size.check()
+    if sum(size.rows * size.columns for size in sizes) > MAX_PAINTED_PIXELS:
+        raise BadShape(f"its shapes declare more than the limit of {MAX_PAINTED_PIXELS // 10**6} megapixels together")
+
+
 def _mask(outlines: list[Outline], size: Size) -> np.ndarray:
     """Mark the pixels that at least half of the annotators have marked."""
-    if sum(len(outline.shapes) for outline in outlines) > MAX_SHAPES:
-        raise BadShape(f"it has more than the limit of {MAX_SHAPES:,} shapes")
+    _refuse_past_limits([shape for outline in outlines for shape in outline.shapes])
     votes = np.zeros(size, np.uint16)
     for outline in outlines:
         marked = np.zeros(size, np.uint8)
