@@ -1,7 +1,9 @@
 """Which table holds the truth, how it reaches the images, and what is asked. A scan opens no image, so all are empty."""
 
+import io
 import json
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -58,6 +60,7 @@ FORMATS = {
     "dataverse.tab": ACCENTED.to_csv(index=False, sep="\t"),
     "spaces.txt": ACCENTED.to_csv(index=False, sep=" ", header=False),
     "series.csv": ACCENTED.set_index("image").rename_axis(None).to_csv(),
+    "from_r.txt": '"image"\t"label"\n' + ACCENTED.to_csv(sep="\t", header=False),
     "bare": ACCENTED.to_csv(index=False),
     "lines.jsonl": ACCENTED.to_json(orient="records", lines=True),
     "list.json": ACCENTED.to_json(orient="records", indent=2),
@@ -223,6 +226,8 @@ EXTRA = [f"NEW_{number}" for number in range(6)]
         ("quality.csv", csv(image=NAMES, quality_class=["good", "bad"] * 6)),
         ("sexes.csv", csv(image=NAMES, male=[0, 1] * 6, female=[1, 0] * 6)),
         ("counts.csv", csv(label=["melanoma", "nevus"], count=[4, 8])),
+        ("test.csv", csv(image=EXTRA, age=range(6), label=0)),
+        ("pseudo_labels.csv", csv(image=EXTRA, label=["nevus", "melanoma"] * 3, round=1)),
         ("broken.xlsx", "not a workbook"),
         ("broken.json", '{"a": '),
         ("broken.parquet", "PAR1"),
@@ -401,3 +406,79 @@ def test_a_table_past_the_limit_is_refused(look, monkeypatch, name):
 def test_json_that_is_no_table_is_refused(look, text, message):
     with pytest.raises(UserError, match=message):
         look({"t.json": text}, given="t.json")
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(look):
+    book = openpyxl.Workbook()
+    for row in [("image", "label"), *zip(NAMES, LABELS)]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B5")
+    content = io.BytesIO()
+    book.save(content)
+    assert by_name(look({"t.xlsx": content.getvalue()})) == TRUTH
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"melanoma.txt": "\n".join(FILES[:4]), "nevus.txt": "\n".join(FILES[4:])},
+        {"a.csv": csv(image=NAMES[:8], label=LABELS[:8]), "b.csv": csv(image=NAMES[8:], dx=LABELS[8:])},
+        {"t.csv": csv(photos=[f"{a}; {b}" for a, b in zip(FILES[::2], FILES[1::2])], label=LABELS[::2])},
+        {"t.csv": csv(image_name=NAMES, target=[0] * 4 + [1] * 8, target_name=LABELS)},
+        {"t.csv": csv(image=NAMES, family_history=LABELS[::-1], Befund=LABELS)},
+    ],
+    ids=["a list for each class", "two titles", "several files in a cell", "not ISIC 2020", "history"],
+)
+def test_other_ways_to_write_the_same_labels(look, tables):
+    assert by_name(look(tables)) == TRUTH
+
+
+def test_isic_2016_codes_its_test_table(look):
+    words = csv(image=NAMES[:8], label=["benign", "malignant"] * 4)
+    codes = csv(image=NAMES[8:], label=[0.0, 1.0] * 2)
+    found = look({"training.csv": words, "test.csv": codes})
+    assert list(by_name(found).values()) == ["benign", "malignant"] * 6
+    assert list(by_name(found, "split").values()) == ["train"] * 8 + ["test"] * 4
+
+
+@pytest.mark.parametrize("labels", [["sharp", "blurry"] * 6, LABELS[::-1], LABELS[:5] + [""] * 7])
+def test_a_table_at_odds_with_folders_of_diagnoses_is_a_question(look, labels):
+    found = look({"t.csv": csv(image=NAMES, label=labels)}, [f"{TRUTH[name]}/{name}" for name in FILES])
+    assert asked(found) == ("label", ["label", "class (from folders)", ""])
+
+
+def test_keys_that_start_again_in_each_split_stay_in_their_own(look):
+    tables = {
+        "train_images.csv": csv(image=NAMES[:6], case_id=[1, 1, 2, 2, 3, 3]),
+        "test_images.csv": csv(image=NAMES[6:], case_id=[1, 1, 2, 2, 3, 3]),
+        "train_cases.csv": csv(case_id=[1, 2, 3], dx=LABELS[:6:2]),
+    }
+    assert by_name(look(tables)) == dict(zip(FILES[:6], LABELS))
+
+
+def test_placeholders_are_neither_labels_nor_ids(look):
+    found = look({"t.csv": csv(image=NAMES, label=["?", "#N/A", *LABELS[2:]], patient_id=[-1, "missing"] * 6)})
+    assert by_name(found) == dict(zip(FILES[2:], LABELS[2:]))
+    assert set(by_name(found, "patient").values()) == {""}
+
+
+@pytest.mark.parametrize(
+    "table, tied",
+    [
+        (csv(a=NAMES[:2], b=NAMES[2:4], conclusion=["Duplicate", "Different"]), [FILES[0], FILES[2]]),
+        (csv(image=NAMES[:3], duplicate_group=[1, 2, 1]), [FILES[0], FILES[2]]),
+        (csv(a=NAMES[:-1], b=NAMES[1:]), []),
+    ],
+    ids=["a verdict", "numbered sets", "a chain through all"],
+)
+def test_only_real_duplicates_are_tied(look, table, tied):
+    ties = by_name(look({"truth.csv": TRUTH_CSV, "duplicates.csv": table}), "tie")
+    assert [name for name, tie in ties.items() if tie] == tied
+
+
+def test_one_name_in_a_folder_for_each_kind_is_one_lesion(look):
+    files = [f"{kind}/{name}" for kind in ("clinical", "dermoscopic") for name in FILES]
+    found = look({"t.csv": TRUTH_CSV}, files)
+    assert found.image_types == {"clinical": 12, "dermoscopic": 12}
+    assert found.images["tie"].nunique() == 12
+    assert set(found.images["namesake"]) == {""}

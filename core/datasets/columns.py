@@ -12,7 +12,9 @@ FOLDER = "class (from folders)"
 FOLDER_CASE = "case (from folders)"
 FOLDER_SPLIT = "split (from folders)"
 
+MOST_ARMS = 6  # a column called Group or Case with so few values may hold the arms of a study
 _MOST_TESTED_VALUES = 100
+_YES_AND_NO = {"yes", "no", "true", "false", "y", "n", "unk", "unknown"}
 
 
 def named(wanted: str, names: Collection[str], role: str) -> str:
@@ -39,6 +41,28 @@ def sorting(column: pd.Series) -> bytes:
     """Return what two columns share if they sort the images into the same sets."""
     numbers, _ = pd.factorize(respelled(column))
     return numbers.tobytes()
+
+
+def say_the_same(column: pd.Series, other: pd.Series) -> bool:
+    """Tell whether two columns are equal, or one is a code for the other. Swapped classes are neither."""
+    if sorting(column) != sorting(other):
+        return False
+    cells = column.str.casefold()
+    other_cells = other.str.casefold()
+    return cells.equals(other_cells) or set(filled(cells)).isdisjoint(other_cells)
+
+
+def cut_across(column: pd.Series, other: pd.Series) -> bool:
+    """Tell whether, where both are filled, neither column's classes are made up of whole classes of the other."""
+    both = pd.DataFrame({"own": column.str.casefold(), "other": other.str.casefold()})
+    pairs = both[(both != "").all(axis=1)].drop_duplicates()
+    return not pairs["own"].is_unique and not pairs["other"].is_unique
+
+
+def holds_words(column: pd.Series) -> bool:
+    """Tell a column of words, other than yes and no."""
+    values = set(filled(column).str.casefold().unique()) - _YES_AND_NO
+    return any(any(map(str.isalpha, value)) for value in values)
 
 
 def holds_diagnoses(column: pd.Series) -> bool:

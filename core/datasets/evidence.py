@@ -1,8 +1,5 @@
 """All that a source's tables and folders say of its images, which go by their position in the listing."""
 
-from functools import cached_property
-
-import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets import columns, image_types, splits
@@ -10,7 +7,6 @@ from lesionlab.core.datasets.columns import FOLDER, FOLDER_CASE, FOLDER_SPLIT
 from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.datasets.files import File, folder_meanings
 from lesionlab.core.datasets.gathering import Gathered
-from lesionlab.core.datasets.groups import connected
 from lesionlab.core.datasets.stacking import stack
 from lesionlab.core.datasets.tables import Table
 
@@ -57,32 +53,18 @@ class Evidence:
         """Find the column that the user has named for a role."""
         return columns.named(wanted, list(self.offered), role)
 
-    @cached_property
-    def ties(self) -> pd.Series:
-        """A text that the images share which rows put together, directly or in a chain. Others have an empty one."""
-        together = [images for table in self.tables + self.gathered.pairs for images in table.ties]
-        ambiguous = {image for table in self.tables + self.gathered.pairs for image in table.ambiguous}
-        pairs = [(images[0], image) for images in together for image in images[1:] if ambiguous.isdisjoint(images)]
-        ties = [""] * len(self.images)
-        if pairs:
-            firsts = connected(len(self.images), np.array(pairs))
-            for image in np.unique(pairs):
-                ties[image] = self.images[firsts[image]].name
-        return pd.Series(ties, dtype=str)
-
     @property
     def notes(self) -> list[str]:
         """What has become of each table that is about the images."""
         notes = [note for table in self.tables[:_MOST_TABLE_NOTES] for note in _notes_on(table)]
         if len(self.tables) > _MOST_TABLE_NOTES:
             notes.append(f"Read {len(self.tables) - _MOST_TABLE_NOTES:,} more tables.")
-        for table in self.gathered.pairs:
-            notes.append(f"Read {table.name}: the images of each of its {len(table.ties):,} rows share a group.")
+        notes += [f"Read {table.name} as a list of images that belong together." for table in self.gathered.pairs]
         if self.gathered.row_lists:
             names = ", ".join(sheet.file.name for sheet in self.gathered.row_lists)
             outcome = "give a split" if self._by_rows else "give no split: they overlap, or fit no single table"
             notes.append(f"The row numbers in {names} {outcome}.")
-        left_out = [f"Left out {each.file}: {each.reason}." for each in self.gathered.set_aside]
+        left_out = [f"No labels come from {each.file}: {each.reason}." for each in self.gathered.set_aside]
         left_out += [f"Left out {trouble.file.name}. {trouble.error}" for trouble in self.gathered.troubles]
         return list(dict.fromkeys(notes + left_out[:_MOST_TABLE_NOTES]))
 

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets import layouts, titles
-from lesionlab.core.datasets.columns import CLASS, respelled
+from lesionlab.core.datasets.columns import CLASS, holds_words, respelled, say_the_same
 from lesionlab.core.datasets.layouts import Layout
 from lesionlab.core.datasets.tables import Table
 from lesionlab.core.datasets.vocabulary import diagnosis_of, words
@@ -61,6 +62,21 @@ def _replace_by_class(table: Table, flags: pd.DataFrame, unflagged: str = "") ->
     table.rows = table.rows.drop(columns=list(flags)).assign(**{CLASS: labels.array})
 
 
+def _follows(table: Table, layout: Layout) -> bool:
+    """Tell whether a table has a layout's columns and codes, and no class of its own beside them."""
+    spelled = {words(name): name for name in table.rows}
+    if not set(spelled).issuperset(layout.needs):
+        return False
+    others = [name for title, name in spelled.items() if title not in layout.needs + layout.beside]
+    if not layout.label:
+        return not any(map(diagnosis_of, others))
+    labels = respelled(table.rows[spelled[layout.label]])
+    if layout.values and not set(filter(str.isdecimal, labels.unique())) <= set(layout.values):
+        return False
+    own_labels = [table.rows[name] for name in others if titles.names_label(name)]
+    return all(say_the_same(labels, column) and not holds_words(column) for column in own_labels)
+
+
 def _apply_layout(table: Table, layout: Layout) -> None:
     spelled = {words(name): name for name in table.rows}
     table.layout = layout.title
@@ -110,12 +126,15 @@ def _one_hot_columns(flags: pd.DataFrame) -> list[str]:
 
 
 def add_class(table: Table) -> None:
-    """Add a CLASS column to a table that follows a public layout or is one-hot, and say which in its `layout`."""
-    present = {words(name) for name in table.rows}
+    """Add a CLASS column to a table that follows a public layout or is one-hot, or that lists the images of one class."""
     for layout in layouts.LAYOUTS:
-        if present.issuperset(layout.needs):
+        if _follows(table, layout):
             _apply_layout(table, layout)
             return
+    stem = PurePath(table.name).stem
+    if not table.other_columns and diagnosis_of(stem):  # such as melanoma.txt
+        table.rows[CLASS] = stem
+        return
     flags = _flags(table.rows, table.other_columns)
     classes = _one_hot_columns(flags) if len(flags.columns) > 1 else []
     other_labels = [name for name in table.other_columns if titles.names_label(name) and name not in classes]

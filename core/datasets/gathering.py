@@ -82,7 +82,7 @@ class _Joiner:
     def _by_keys(self) -> None:
         tables = self._gathered.tables
         id_columns = {table.id_column for table in tables if not table.is_lookup}
-        keys = Keys(stack(tables, len(self._matcher.images)).metadata, id_columns)
+        keys = Keys(stack(tables, len(self._matcher.images)), id_columns)
         for sheet in list(self._left):
             try:
                 table = keys.join(sheet)
@@ -147,9 +147,9 @@ def _read(files: list[File], source: Source, gathered: Gathered) -> list[Sheet]:
     return sheets
 
 
-def _why_useless(table: Table) -> str:
-    says_something = table.other_columns or table.export or titles.names_groups(table.id_column)
-    return "" if says_something or splits.split_of_file(table.file) else "it only lists images"
+def _says_something(table: Table) -> bool:
+    has_content = table.other_columns or table.ties or table.export
+    return bool(has_content or titles.names_groups(table.id_column) or splits.split_of_file(table.file))
 
 
 def _sort_out(gathered: Gathered) -> None:
@@ -157,15 +157,20 @@ def _sort_out(gathered: Gathered) -> None:
     judge = templates.Judge(gathered.tables)
     kept = []
     for table in gathered.tables:
-        if reason := judge.why_not_truth(table) or _why_useless(table):
-            gathered.set_aside.append(Skipped(table.name, reason))
-            continue
+        if verdict := judge.verdict(table):
+            table.rows = table.rows.drop(columns=verdict.columns)
+            gathered.set_aside.append(Skipped(table.name, verdict.reason))
+            if not any(map(titles.names_groups, table.rows)):  # its ids are still of use
+                continue
         try:
             flags.add_class(table)
         except UserError as error:
             gathered.troubles.append(Trouble(table.file, error, columns=["label"]))
             continue
-        kept.append(table)
+        if _says_something(table):
+            kept.append(table)
+        else:
+            gathered.set_aside.append(Skipped(table.name, "it only lists images"))
     gathered.tables = sorted(kept, key=lambda table: (not table.given, table.is_lookup))
 
 

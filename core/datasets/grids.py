@@ -2,13 +2,11 @@
 
 import csv
 import io
-import zipfile
 from collections import Counter
 from pathlib import Path
 
-import pandas as pd
-
 from lesionlab.core.datasets import records
+from lesionlab.core.datasets.workbooks import read_workbook
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_TABLE_BYTES
@@ -17,6 +15,7 @@ Grid = list[list[str]]
 
 _SEPARATORS = "\t;|,"  # of two that fit equally well, the earlier is taken
 _SAMPLED_LINES = 200
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # the last takes the five bytes that Windows leaves undefined
 _PIXEL_TABLE = b"pixel0000,"  # HAM10000's download has 130 MB of such tables beside its images
 _PARQUET = b"PAR1"
 _WORKBOOK = b"PK\x03\x04"
@@ -34,7 +33,7 @@ def read_text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
     refuse_large_table(path)
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def _begins_with(path: Path, start: bytes) -> bool:
@@ -50,20 +49,6 @@ def is_parquet(path: Path) -> bool:
 def is_json(path: Path) -> bool:
     """Tell JSON and JSON Lines by the file's name or by its first bytes."""
     return path.suffix.casefold() in _JSON_ENDINGS or _begins_with(path, b'{"') or _begins_with(path, b"[{")
-
-
-def _sheets(path: Path) -> list[Grid]:
-    try:
-        with zipfile.ZipFile(path) as book:
-            unpacked_bytes = sum(entry.file_size for entry in book.infolist())
-        if unpacked_bytes > MAX_TABLE_BYTES:
-            raise UserError(f"{path.name} unpacks to more than the limit of {MAX_TABLE_BYTES >> 20} MB.")
-        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False, engine="openpyxl")
-    except (UserError, MemoryError):
-        raise
-    except Exception as error:  # zipfile, zlib, the XML parser and openpyxl each have their own for a damaged file
-        raise UserError(f"{path.name} cannot be read as a workbook: {error}") from None
-    return [sheet.fillna("").to_numpy().tolist() for sheet in sheets.values()]
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
@@ -82,14 +67,23 @@ def _separator(lines: list[str]) -> str:
     return best if lists_files else " "
 
 
+def _has_row_names(grid: Grid) -> bool:
+    """Tell a table as R writes it, with no title above the names of the rows."""
+    rows = [row for row in grid[1:] if row]
+    return len(rows) > 1 and all(len(row) == len(grid[0]) + 1 and row[0] and row[-1] for row in rows)
+
+
 def _cut(name: str, text: str) -> Grid:
     text = io.StringIO(text, newline=None).read()  # any line ending becomes \n
     first_lines = text.split("\n", maxsplit=_SAMPLED_LINES)[:_SAMPLED_LINES]
     csv.field_size_limit(MAX_TABLE_BYTES)  # one cell may hold a long outline
     try:
-        return list(csv.reader(io.StringIO(text), delimiter=_separator(first_lines), skipinitialspace=True))
+        grid = list(csv.reader(io.StringIO(text), delimiter=_separator(first_lines), skipinitialspace=True))
     except csv.Error as error:
         raise UserError(f"{name} cannot be read as a table: {error}") from None
+    if text.startswith('"') and _has_row_names(grid):
+        grid[0].insert(0, "")
+    return grid
 
 
 def read_grids(path: Path) -> list[Grid]:
@@ -99,7 +93,7 @@ def read_grids(path: Path) -> list[Grid]:
             return [records.parquet_grid(path)]
         refuse_large_table(path)
         if path.suffix.casefold() == ".xlsx" or _begins_with(path, _WORKBOOK):
-            return _sheets(path)
+            return read_workbook(path)
         if is_json(path):
             return [records.as_grid(records.parse_json(path.name, read_text(path)))]
         if _begins_with(path, _PIXEL_TABLE):

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from lesionlab.core.datasets import columns, questions, titles
-from lesionlab.core.datasets.columns import FOLDER_CASE
+from lesionlab.core.datasets.columns import FOLDER_CASE, MOST_ARMS
 from lesionlab.core.datasets.evidence import Evidence
 from lesionlab.core.datasets.questions import Candidate, Question, Undecided
 from lesionlab.core.datasets.vocabulary import NO_VALUE, one_spelling, words
 
-_MOST_ARMS = 6
+_NO_ID = NO_VALUE | {"missing", "not available", "unk"}
 _LEAST_IMAGES_OF_AN_ARM = 3  # on average
 _MOST_IMAGES_OF_A_LESION = 20  # on average
 
@@ -36,29 +36,28 @@ def _ids(evidence: Evidence, name: str) -> pd.Series:
     column = evidence.offered[name]
     ids = {}
     for value, spelled in one_spelling(column.tolist()).items():
-        ids[value] = "" if words(value) in NO_VALUE else spelled.casefold()
+        ids[value] = "" if words(value) in _NO_ID or spelled == "-1" else spelled.casefold()
     return column.map(ids)
 
 
 def _fullest(evidence: Evidence, names: list[str]) -> list[str]:
-    """Order the filled columns: the fullest first, and of equally full ones, that which is called an id."""
+    """Order the filled columns: the plainest title first, then the fullest, then one that is called an id."""
     counts = {name: len(columns.filled(evidence.offered[name])) for name in names}
     filled = [name for name in names if counts[name]]
-    return sorted(filled, key=lambda name: (-counts[name], not words(name).endswith("id")))
+    return sorted(filled, key=lambda name: (len(titles.subject(name)), -counts[name], not words(name).endswith("id")))
 
 
 def _holds_lesions(evidence: Evidence, name: str, patient: str, notes: list[str]) -> bool:
     """Tell ids from categories in a column such as Group or Case, which may hold study arms or diagnoses."""
-    subject = titles.subject(name)
-    if titles.is_numbering(name) and subject in ({"lesion"}, {"case"}, {"mole"}):
+    if titles.is_numbering(name) and titles.names_groups(name) and titles.subject(name) != {"group"}:
         return True
     ids = columns.filled(_ids(evidence, name))
     count = ids.nunique()
     has_digits = ids.str.contains(r"\d").any()
-    if subject == {"lesion"} and patient and has_digits:  # the patient's first, second and so on
+    if titles.names_lesions(name) and patient and has_digits:  # the patient's first, second and so on
         return True
     size = len(ids) / max(count, 1)
-    are_few = count <= _MOST_ARMS and size > 1 and (size >= _LEAST_IMAGES_OF_AN_ARM or not has_digits)
+    are_few = count <= MOST_ARMS and size > 1 and (size >= _LEAST_IMAGES_OF_AN_ARM or not has_digits)
     if columns.holds_diagnoses(ids) or (are_few and not titles.is_numbering(name)):
         notes.append(f"The column {name} has only {count} values, so it is not taken for lesion ids (--group-column).")
         return False
@@ -74,17 +73,22 @@ def _key_of_labels(evidence: Evidence, label: str) -> list[str]:
     """Images that get their label through one key, whatever it is called, are of one case."""
     origin = evidence.stack.origins.get(label)
     keys = [table.id_column for table in origin.tables if table.is_lookup] if origin else []
+    keys = [key for key in keys if key in evidence.offered]
     return [key for key in keys if not titles.names_patients(key) and not titles.mentions_label(key)]
 
 
 def choose_columns(evidence: Evidence, label: str, wanted: str | None, notes: list[str]) -> GroupColumns:
     """Choose the columns. One of the user's own choosing replaces both, unless it is the one that was inferred."""
     names = [name for name in evidence.metadata if name != label]
-    patient = next(iter(_fullest(evidence, list(filter(titles.names_patients, names)))), "")
-    if not patient and FOLDER_CASE in evidence.offered and not any(map(titles.names_lesions, names)):
-        patient = FOLDER_CASE  # which may hold several lesions
+    of_patients = _fullest(evidence, list(filter(titles.names_patients, names)))
     of_lesions = _fullest(evidence, list(filter(titles.names_lesions, names)))
-    of_lesions.sort(key=lambda name: titles.subject(name) != {"lesion"})
+    of_cases = _fullest(evidence, list(filter(titles.names_cases, names)))
+    if of_lesions:  # a case then holds lesions, as a patient does
+        of_patients += [name for name in of_cases if titles.is_numbering(name) and "group" not in titles.subject(name)]
+    of_lesions += of_cases
+    if not of_lesions and FOLDER_CASE in evidence.offered:
+        of_patients.append(FOLDER_CASE)
+    patient = next(iter(of_patients), "")
     if wanted is not None:
         group = evidence.named(wanted, "group")
         if group and group in of_lesions[:1]:

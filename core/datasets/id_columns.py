@@ -38,7 +38,7 @@ def could_be_ids(column: Column, matcher: Matcher) -> bool:
     """Rule out a column of measurements by its top cells. Nearly all of a wide table's are such."""
     filled = [cell for cell in column[:_TOP_ROWS] if cell]
     numerals = [cell for cell in filled if _NUMERAL.fullmatch(cell)]
-    if len(numerals) <= len(filled) / 2:
+    if len(numerals) <= len(filled) / 2 or any(map(matcher.is_dotted_name, numerals)):
         return True
     return matcher.has_numbered_files and not _has_fractions(numerals)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lesionlab.core.datasets import titles
-from lesionlab.core.datasets.files import File
+from lesionlab.core.datasets.files import File, key_of
 from lesionlab.core.datasets.vocabulary import one_spelling, words
 from lesionlab.core.errors import UserError
 
@@ -17,10 +17,11 @@ ALL = "all"
 COLUMN = "image type"  # added to a table that has a column of images for each kind
 
 _SPELLINGS = {
-    DERMOSCOPIC: re.compile(r"\b(derm|dermo|dsc|derm(at)?os[ck]op\w*)\b"),
+    DERMOSCOPIC: re.compile(r"\b(derm|dermo|dsc|dscope|derm(at)?os[ck]op\w*)\b"),
     CLINICAL: re.compile(r"\b(clin|clinic|clinical|macro|macroscopic|klinisch)\b"),
 }
 _TITLES = {COLUMN, "img type", "photo type", "image kind", "modality", "image modality", "imaging modality"}
+_VAGUE_TITLES = {"type", "kind", "view"}
 _NUMBER_WORDS = {2: "two", 3: "three", 4: "four"}
 
 
@@ -44,10 +45,20 @@ def kind_in(text: str) -> str:
     return found[0] if len(found) == 1 else ""
 
 
+def without_kind(name: str) -> str:
+    """Reduce a path to what the images of one lesion share: `clinical/7.jpg` and `7_derm.png` both give `7`."""
+    spelled = words(key_of(name))
+    for spelling in _SPELLINGS.values():
+        spelled = spelling.sub("", spelled)
+    return " ".join(spelled.split())
+
+
 def _holds_kinds(name: str, column: pd.Series) -> bool:
     values = [value for value in column.unique() if value]
     if words(name) in _TITLES:
         return any(map(kind_in, values))
+    if words(name) in _VAGUE_TITLES:
+        return DERMOSCOPIC in map(kind_in, values)
     is_about_diagnosis = titles.word_set(name) & {"dx", "diagnosis", "confirm", "method"}  # which can be clinical too
     return not is_about_diagnosis and all(map(kind_in, values)) and len(set(map(kind_in, values))) > 1
 

@@ -9,6 +9,8 @@ from lesionlab.core.datasets.columns import FOLDER
 from lesionlab.core.datasets.evidence import Evidence
 from lesionlab.core.datasets.vocabulary import tidy
 
+_BLANKS = {"", "?", "-", "–", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?"}  # but `NA` and `None` are labels
+
 
 class Labels(NamedTuple):
     """Each image's label. Images go by their position in the listing."""
@@ -19,9 +21,15 @@ class Labels(NamedTuple):
     ambiguous: set[int]  # images whose id fits files in several folders, and whose folder has not settled it
 
 
+def _without_blanks(column: pd.Series) -> pd.Series:
+    """Keep the cells that hold a label. A dash is one only beside a plus."""
+    is_signed = (column == "+").any()
+    return column[~column.isin(_BLANKS - {"-"} if is_signed else _BLANKS)]
+
+
 def _settle(name: str, column: pd.Series, folders: pd.Series, ambiguous: set[int]) -> Labels:
     """Give each image the label of its stacked rows. Where they disagree, its class folder may decide."""
-    filled = columns.respelled(columns.filled(column))
+    filled = columns.respelled(_without_blanks(column))
     first_of_each = filled[~filled.index.duplicated()]
     values = first_of_each.reindex(folders.index, fill_value="").astype(str)
 

@@ -11,12 +11,20 @@ class Layout:
     needs: tuple[str, ...]  # the columns that identify it, the image's id first
     label: str = ""  # the column that holds the class, unless every other needed column flags one
     values: dict[str, str] = field(default_factory=dict)  # codes of that column
+    beside: tuple[str, ...] = ()  # its other columns that are named like a label
     unflagged: str = ""  # the class of rows without a flag
 
 
+MALIGNANCY_CODES = {"0": "benign", "1": "malignant"}
 LAYOUTS = (
     Layout("HAM10000", ("image id", "dx"), label="dx"),
-    Layout("ISIC 2020", ("image name", "target"), label="target", values={"0": "benign", "1": "malignant"}),
+    Layout(
+        "ISIC 2020",
+        ("image name", "target"),
+        label="target",
+        values=MALIGNANCY_CODES,
+        beside=("diagnosis", "benign malignant"),
+    ),
     Layout("ISIC 2017", ("image id", "melanoma", "seborrheic keratosis"), unflagged="nevus"),
     Layout(
         "PH2",
@@ -24,7 +32,7 @@ LAYOUTS = (
         label="clinical diagnosis",
         values={"0": "common nevus", "1": "atypical nevus", "2": "melanoma"},
     ),
-    Layout("PH2", ("image name", "common nevus", "atypical nevus", "melanoma")),
+    Layout("PH2", ("image name", "common nevus", "atypical nevus", "melanoma"), beside=("histological diagnosis",)),
 )
 
 # In any other table, a column is known by its whole name, or the label by one word of its name.

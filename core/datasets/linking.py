@@ -9,14 +9,14 @@ from lesionlab.core.datasets.id_columns import IdColumn
 from lesionlab.core.datasets.matching import Matcher
 from lesionlab.core.datasets.name_parts import parts_of
 from lesionlab.core.datasets.questions import Candidate, Question, Sample, Undecided
-from lesionlab.core.datasets.sheets import HEADER_DEPTH, Body, Sheet
+from lesionlab.core.datasets.sheets import HEADER_DEPTH, Body, Row, Sheet
 from lesionlab.core.datasets.tables import Table, assemble
-from lesionlab.core.datasets.vocabulary import tidy, words
+from lesionlab.core.datasets.vocabulary import diagnosis_of, tidy, words
 
 BOTH = " + "  # stands between the names of several id columns
 
-_COPY_WORDS = {"duplicate", "duplicates", "dup", "dups", "dupes", "copy", "copies", "pair", "pairs", "same", "similar"}
-_COPY_WORDS |= {"original", "twin", "twins", "match", "matches"}
+_DENIALS = {"0", "false", "no", "different", "distinct", "not duplicate", "no duplicate", "rejected"}
+_LEAST_COVERAGE = 0.9  # of numbered files, that the numbers of lesions or patients must fit to be their names
 _MOST_NAMESAKES = 50  # an id that fits more files of one name tells nothing about any of them
 _CELLS_IN_CAPTION = 3
 _LONGEST_NUMBER = 9  # digits of a row's number
@@ -70,17 +70,32 @@ class Link:
         """Whether each row only says that some images belong together."""
         if len(self._found) < 2 or self._by_kind or not self.is_plain or self._is_told:
             return False
-        if titles.word_set(self.sheet.file.filename) & _COPY_WORDS:
-            return True
+        if any(diagnosis_of(self._title(each)) for each in self._found):
+            return False
         places = {each.place for each in self._found}
         others = [place for place in range(len(self.body.names)) if place not in places]
         return not any(self._could_hold_labels(place) for place in others)
 
     def _could_hold_labels(self, place: int) -> bool:
         name = self.body.names[place]
-        is_text = any(any(map(str.isalpha, cell)) for cell in self.body.column(place))
-        is_flag = set(self.body.column(place)) == {"0", "1"}
-        return titles.mentions_label(name) or titles.names_groups(name) or is_text or is_flag
+        cells = set(self.body.column(place))
+        if titles.names_groups(name) or any(map(diagnosis_of, cells)):
+            return True
+        if titles.mentions_copies(self.sheet.file.filename) or titles.mentions_copies(name) or titles.is_remark(name):
+            return False
+        is_text = any(any(map(str.isalpha, cell)) for cell in cells)
+        return titles.mentions_label(name) or is_text or cells == {"0", "1"}
+
+    def _is_denied(self, row: Row) -> bool:
+        """Tell a pair that someone has looked at, and found to be two different images."""
+        places = {each.place for each in self._found}
+        verdicts = [
+            cell
+            for place, (name, cell) in enumerate(zip(self.body.names, row.cells))
+            if place not in places
+            and (titles.mentions_copies(name) or titles.mentions_label(name) or not cell.isdecimal())
+        ]
+        return any(cell.casefold() in _DENIALS for cell in verdicts)
 
     @cached_property
     def _by_kind(self) -> dict[str, IdColumn]:
@@ -94,7 +109,7 @@ class Link:
         """The columns whose images a row is about. Others, such as `duplicate_of`, only refer to images."""
         if self._is_told or self._by_kind or self.lists_pairs or not self.is_plain:
             return self._found
-        own = [each for each in self._found if not titles.word_set(self._title(each)) & _COPY_WORDS] or self._found
+        own = [each for each in self._found if not titles.mentions_copies(self._title(each))] or self._found
         most = max(len(each.matches) for each in own)
         fullest = [each for each in own if len(each.matches) == most]
         images = fullest[0].images
@@ -106,12 +121,14 @@ class Link:
         if titles.names_images(title):
             return ""
         for place, name in enumerate(self.body.names):
-            if place != column.place and holds_file_names(self.body.column(place)):
-                return f"the file names in {name} do not"
+            if place != column.place and (titles.names_only_images(name) or holds_file_names(self.body.column(place))):
+                return f"those in {name} do not"
         if not any(map(self._matcher.find, column.matches)):
             names = (self._matcher.images[images[0]].name for images in column.matches.values())
             is_called_so = titles.subject(title) and all(titles.subject(title) <= set(parts_of(n)) for n in names)
             return "" if is_called_so else "only as a number inside them"
+        if titles.names_groups(title) and len(column.images) < _LEAST_COVERAGE * len(self._matcher.images):
+            return "it may number something else"
         names_few = len(column.images) < len(self._matcher.images) / 2
         is_called_id = words(title) == "id" or titles.names_groups(title) or not self.body.header
         if titles.is_patient_fact(title) or titles.mentions_label(title) or (names_few and not is_called_id):
@@ -207,7 +224,9 @@ class Link:
             for row, images in zip(self.body.rows, of_column):
                 if len(images) > 1 and self._is_ambiguous(images, row.cells[place]):
                     table.ambiguous.update(images)
-        table.ties = [images for images in self._with_copies(of_rows) if len(images) > 1]
+        for row, images in zip(self.body.rows, self._with_copies(of_rows)):
+            if len(images) > 1 and not (self.lists_pairs and self._is_denied(row)):
+                table.ties.append(images)
         if self._by_kind:
             kinds = {image: kind for kind, column in self._by_kind.items() for image in column.images}
             table.rows[image_types.COLUMN] = table.rows.index.map(kinds)
@@ -217,7 +236,7 @@ class Link:
     def _with_copies(self, of_rows: list[list[int]]) -> list[list[int]]:
         """Add to each row's images those that a column such as `duplicate_of` names."""
         for column in self._found:
-            if column not in self._subjects and titles.word_set(self._title(column)) & _COPY_WORDS:
+            if column not in self._subjects and titles.mentions_copies(self._title(column)):
                 copies = [column.matches.get(cell, []) for cell in self.body.column(column.place)]
                 of_rows = [images + more for images, more in zip(of_rows, copies)]
         return of_rows

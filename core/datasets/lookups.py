@@ -4,17 +4,19 @@ from collections import defaultdict
 from pathlib import PurePath
 from typing import NamedTuple
 
-import pandas as pd
-
 from lesionlab.core.datasets import titles
+from lesionlab.core.datasets.columns import MOST_ARMS
 from lesionlab.core.datasets.linking import holds_file_names
 from lesionlab.core.datasets.name_parts import parts_of
 from lesionlab.core.datasets.sheets import Body, Sheet
+from lesionlab.core.datasets.splits import split_of_file
+from lesionlab.core.datasets.stacking import Stack
 from lesionlab.core.datasets.tables import Table, assemble
-from lesionlab.core.datasets.vocabulary import NO_VALUE, words
+from lesionlab.core.datasets.vocabulary import NO_VALUE, PATIENT_COLUMNS, words
 
 Key = tuple[str, ...]
 
+_PLACES = {*PATIENT_COLUMNS["site"], "region", "side"}  # with the patient, they tell which lesion is meant
 _MOST_ROWS_FOR_A_KEY = 10  # on average; with more, the key is a category and does not identify a row
 
 
@@ -41,13 +43,15 @@ def _is_code(value: str) -> bool:
 class Keys:
     """The columns of the tables joined so far that another sheet could share."""
 
-    def __init__(self, metadata: pd.DataFrame, id_columns: set[str]) -> None:
+    def __init__(self, known: Stack, id_columns: set[str]) -> None:
         self._id_titles = {words(name) for name in id_columns if not titles.names_groups(name) and words(name) != "id"}
+        self._origins = known.origins
         self._columns: dict[str, list[str]] = {}
-        for name, column in metadata.items():
+        for name, column in known.metadata.items():
             filled = column[column != ""]
-            is_called_id = titles.names_groups(name) or titles.is_numbering(name)
-            if len(filled) and (is_called_id or _is_code(filled.iloc[0])):
+            is_called_id = titles.names_groups(name) or titles.is_numbering(name) or words(name) in _PLACES
+            may_hold_arms = titles.names_cases(name) and not titles.is_numbering(name) and filled.nunique() <= MOST_ARMS
+            if len(filled) and not may_hold_arms and (is_called_id or _is_code(filled.iloc[0])):
                 self._columns[name] = [_spelled(cell) for cell in column.tolist()]
         self._values = {name: set(cells) - {""} for name, cells in self._columns.items()}
 
@@ -76,15 +80,24 @@ class Keys:
     def _is_about_other_images(self, body: Body) -> bool:
         """A row about an image that is not here says nothing of the other images of its patient."""
         for place, name in enumerate(body.names):
-            is_image_title = titles.names_images(name) and words(name) != "name"
-            if is_image_title or words(name) in self._id_titles or holds_file_names(body.column(place)):
+            if titles.names_only_images(name) or words(name) in self._id_titles or holds_file_names(body.column(place)):
                 return True
         return False
 
-    def _images_by_key(self, shared: list[_Shared]) -> dict[Key, list[int]]:
+    def _partner_images(self, sheet: Sheet, key: str) -> set[int]:
+        """Keep train_cases.csv to the images of train_images.csv, as ids may start again in each split or folder."""
+        place = (sheet.file.folders, split_of_file(sheet.file))
+        tables = self._origins[key].tables
+        partners = [
+            table for table in tables if any(place) and (table.file.folders, split_of_file(table.file)) == place
+        ]
+        return {image for table in partners or tables for image in table.rows.index}
+
+    def _images_by_key(self, shared: list[_Shared], sheet: Sheet) -> dict[Key, list[int]]:
         images = defaultdict(list)
+        partners = self._partner_images(sheet, shared[0].known)
         for image, key in enumerate(zip(*(self._columns[each.known] for each in shared))):
-            if any(key):
+            if key[0] and image in partners:
                 images[key].append(image)
         return images
 
@@ -92,10 +105,13 @@ class Keys:
         """Take the finest shared key, and the patient with it, as a lesion's id may be unique only within one."""
         shared = [each for each in overlaps if self._is_same_key(each, body, sheet)]
         of_lesions = [each for each in shared if titles.names_lesions(each.known)]
+        of_cases = [each for each in shared if titles.names_cases(each.known)]
         of_patients = [each for each in shared if titles.names_patients(each.known)]
-        if of_lesions:
-            return of_lesions[:1] + of_patients[:1]
-        return shared[:1]
+        if of_lesions or of_cases:
+            return of_lesions[:1] + of_cases[:1] + of_patients[:1]
+        places = [each for each in shared if words(each.known) in _PLACES]
+        finest = [each for each in shared if each not in places][:1]
+        return finest + places if of_patients and finest == of_patients[:1] else finest
 
     def join(self, sheet: Sheet) -> Table | None:
         """Give each row of a sheet to the images that have its key. None if the sheet shares no key."""
@@ -109,7 +125,7 @@ class Keys:
         if not shared or self._is_about_other_images(body):
             return None
         keys = [tuple(_spelled(row.cells[each.place]) for each in shared) for row in body.rows]
-        images = self._images_by_key(shared)
+        images = self._images_by_key(shared, sheet)
         if len(keys) > _MOST_ROWS_FOR_A_KEY * len(set(keys)) or images.keys().isdisjoint(keys):
             return None
 

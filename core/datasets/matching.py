@@ -17,6 +17,7 @@ _WHOLE_NUMBER = re.compile(r"0*(\d*)(?:[.,]0+)?")  # captures the 7 of 007 and o
 _CONVERTED = re.compile(r"\.(nrrd|nii|nii\.gz|mha|mhd|dcm|npy|npz|pt)$")
 _LOCAL_FILE = re.compile(r"[?&]d=([^&]+)")  # as in Label Studio's /data/local-files/?d=images/1.jpg
 _UPLOAD_PREFIX = re.compile(r"^(?!(19|20)\d\d[01]\d[0-3]\d-)[0-9a-f]{8}(-?[0-9a-f]{4}){0,6}-")  # but not a date
+_BETWEEN_NAMES = re.compile(r"[;,|]")  # in a cell that lists several files
 _DROPPED_IN_UPLOADS = re.compile(r"[^-\w.]")
 
 
@@ -35,6 +36,10 @@ def _as_upload(key: str) -> _Upload:
 def _path_in_url(url: str) -> str:
     local_file = _LOCAL_FILE.search(url)
     return unquote(local_file[1] if local_file else url.partition("?")[0])
+
+
+def _is_number(text: str) -> bool:
+    return not any(map(str.isalpha, text))
 
 
 def _folded(folder: str) -> str:
@@ -74,6 +79,10 @@ class Matcher:
     def has_numbered_files(self) -> bool:
         """Whether any file is called by a bare number."""
         return bool(self._keys_by_number)
+
+    def is_dotted_name(self, text: str) -> bool:
+        """Tell whether what looks like a fraction, such as 3.12, is the name of a file."""
+        return "." in text and text in self._by_key
 
     @cached_property
     def _has_namesakes(self) -> bool:
@@ -115,7 +124,10 @@ class Matcher:
         """Return the images that a whole name fits best. Among namesakes, the `hints` may name the right folder."""
         found = self._find_path(text, hints)
         if not found and ("?" in text or "%" in text):
-            return self._find_path(_path_in_url(text), hints)
+            found = self._find_path(_path_in_url(text), hints)
+        if not found and "." in text and len(names := _BETWEEN_NAMES.split(text)) > 1:
+            listed = [name.strip("[]'\" ") for name in names]
+            found = sorted({image for name in listed if not _is_number(name) for image in self._find_path(name, hints)})
         return found
 
     def find_all(self, ids: Collection[str]) -> Matches:

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from lesionlab.core.datasets import titles
+from lesionlab.core.datasets.vocabulary import split_of
 from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_TABLE_BYTES
 
@@ -58,6 +59,8 @@ def _rows_in(document: Any) -> list[Any]:
     lists = [value for value in document.values() if _is_list_of_records(value)]
     if len(lists) == 1:
         return lists[0]
+    if lists and len(lists) == len(document) and all(map(split_of, document)):
+        return [row | {"split": split} for split, rows in document.items() for row in rows if isinstance(row, dict)]
     if columns := _as_columns(document):
         return [dict(zip(document, cells)) for cells in zip(*columns)]
     if all(isinstance(value, dict) for value in document.values()):

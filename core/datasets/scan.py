@@ -19,8 +19,10 @@ from lesionlab.core.datasets.labels import Labels, read_labels
 from lesionlab.core.datasets.questions import Question, Undecided
 from lesionlab.core.datasets.receipt import read_receipt
 from lesionlab.core.datasets.tables import Table
+from lesionlab.core.datasets.ties import read_ties
 from lesionlab.core.datasets.troubles import stop_at_needed_table
 from lesionlab.core.datasets.vocabulary import tidy, words
+from lesionlab.core.datasets.zips import Progress
 from lesionlab.core.errors import UserError
 
 _LONGEST_CREDIT = 300
@@ -101,7 +103,7 @@ def _of_other_kinds(found: Found, evidence: Evidence, source: Source, lesions: p
     wanted = source.image_type or usual
     kept = image_types.kinds_named(wanted, kinds) if words(wanted) not in ("", image_types.ALL) else []
     if kinds.counts:
-        found.notes.append(image_types.note_on(kinds, lesions.mask(lesions == "", evidence.ties), kept))
+        found.notes.append(image_types.note_on(kinds, lesions, kept))
     if not kept:
         return {}
     found.image_type = kept[0] if len(kept) == 1 else wanted
@@ -135,7 +137,8 @@ def _complete(found: Found, listing: Listing, evidence: Evidence, source: Source
     group_columns = group_ids.choose_columns(evidence, labels.column, source.columns.group, found.notes)
     found.chosen = replace(found.chosen, group=group_columns.lesion or group_columns.patient)
     ids = group_ids.read_ids(evidence, group_columns, found.notes)
-    left_out = labels.problems | _of_other_kinds(found, evidence, source, ids.lesion)
+    ties = read_ties(evidence, found.notes)
+    left_out = labels.problems | _of_other_kinds(found, evidence, source, ids.lesion.mask(ids.lesion == "", ties))
     kept = found.images.index.drop(list(left_out))
 
     images = found.images.assign(
@@ -143,7 +146,7 @@ def _complete(found: Found, listing: Listing, evidence: Evidence, source: Source
         lesion=ids.lesion,
         patient=ids.patient,
         split=_split(found, evidence, source, kept),
-        tie=evidence.ties,
+        tie=ties,
         mask=_masks(found, listing, annotations),
         namesake=[file.key if image in labels.ambiguous else "" for image, file in enumerate(listing.images)],
     )
@@ -152,16 +155,23 @@ def _complete(found: Found, listing: Listing, evidence: Evidence, source: Source
     found.skipped += [Skipped(listing.images[image].name, reason) for image, reason in sorted(left_out.items())]
 
 
-def scan(root: Path, source: Source, allowed: Sequence[Path] | None = None, drawn_masks: Path | None = None) -> Found:
+def scan(
+    root: Path,
+    source: Source,
+    allowed: Sequence[Path] | None = None,
+    drawn_masks: Path | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Found:
     """Find the images under `root`, with their labels, groups, splits and masks.
 
     Outlines in an annotation tool's export are drawn as mask files in the folder `drawn_masks`, if one is given.
+    That can take long, and reports to `progress`.
     """
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:
         raise UserError(f"There are no images in {source.path}.")
     receipt = read_receipt(root)
-    annotations = read_annotations(listing, drawn_masks, source.labels)
+    annotations = read_annotations(listing, drawn_masks, source.labels, progress)
 
     names = [file.name for file in listing.images]
     paths = [file.path for file in listing.images]

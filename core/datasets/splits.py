@@ -17,6 +17,14 @@ FROM_TABLES = "split (from the tables' names)"
 FROM_ROWS = {0: "split (rows counted from 0)", 1: "split (rows counted from 1)"}
 
 _INDEX_WORDS = {"index", "indexes", "indices", "idx", "row", "rows"}
+_HELD_OUT = {"holdout", "hold out", "held out", "heldout"}
+_FLAGS = {
+    "is test": ("test", "train"),
+    "is train": ("train", "test"),
+    "is valid": ("val", "train"),
+}  # if true, if false
+_TRUE = ("1", "true", "yes")
+_FALSE = ("0", "false", "no")
 _MOST_SPELLINGS = 19
 _LONGEST_ROW_NUMBER = 9
 
@@ -87,17 +95,25 @@ def from_table_names(tables: list[Table], count: int) -> dict[str, pd.Series]:
     return {} if found is None else {FROM_TABLES: found}
 
 
+def _meaning(title: str, value: str) -> str:
+    """Read a cell as a split. Under a title such as `is_test`, it is a flag."""
+    flags = _FLAGS.get(words(title))
+    if flags and value.casefold() in _TRUE + _FALSE:
+        return flags[0] if value.casefold() in _TRUE else flags[1]
+    return "test" if words(value) in _HELD_OUT else split_of(value)
+
+
 def holds_splits(name: str, column: pd.Series) -> bool:
     """Tell a column of train, val and test. One that is named like a split may hold other values too."""
     values = filled(column).unique()
     if not 0 < len(values) <= _MOST_SPELLINGS:
         return False
-    splits = [split_of(value) for value in values]
+    splits = [_meaning(name, value) for value in values]
     return all(splits) or (any(splits) and words(name) in layouts.SPLIT_NAMES)
 
 
 def _meanings(column: pd.Series) -> pd.Series:
-    return column.map({value: split_of(value) for value in column.unique()})
+    return column.map({value: _meaning(str(column.name), value) for value in column.unique()})
 
 
 def _divides(splits: pd.Series) -> bool:
@@ -116,7 +132,7 @@ def choose_column(offered: pd.DataFrame, images: list[File]) -> str:
     added = [*FROM_ROWS.values(), FOLDER_SPLIT, FROM_TABLES]
     own = [name for name, column in offered.items() if name not in added and holds_splits(name, column)]
     for name in own:
-        if strange := [value for value in filled(offered[name]).unique() if not split_of(value)]:
+        if strange := [value for value in filled(offered[name]).unique() if not _meaning(name, value)]:
             text = f"The split column {name} holds '{strange[0]}', which is not train, val or test."
             raise _question(text, [other for other in own if other != name], offered, images)
     dividing = [name for name in own if _divides(_meanings(offered[name]))]

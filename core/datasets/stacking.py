@@ -8,14 +8,16 @@ import pandas as pd
 
 from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.columns import CLASS
+from lesionlab.core.datasets.layouts import MALIGNANCY_CODES
 from lesionlab.core.datasets.tables import Table
 from lesionlab.core.datasets.vocabulary import words
 
 _MOST_SLIPS = 0.1  # share of their common images on which two tables may differ, and still be about one thing
 _NAMED_TABLES = 3
+_MOST_SPLITS = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Origin:
     """What a stacked column is called in its tables, and which those are."""
 
@@ -71,6 +73,41 @@ def _agree(labels: dict[int, str], others: dict[int, str]) -> bool:
     return differing <= _MOST_SLIPS * len(common)
 
 
+def _values(cells: pd.Series) -> set[str]:
+    return set(columns.respelled(columns.filled(cells.drop_duplicates())).str.casefold())
+
+
+def _decode_malignancy(origin: Origin) -> None:
+    """ISIC 2016 says benign and malignant in its training table, and 0 and 1 in its test table."""
+    if any(_values(cells) == set(MALIGNANCY_CODES.values()) for cells in origin.cells):
+        origin.cells = [
+            columns.respelled(cells).replace(MALIGNANCY_CODES) if _values(cells) <= set(MALIGNANCY_CODES) else cells
+            for cells in origin.cells
+        ]
+
+
+def _continues(origin: Origin, earlier: Origin) -> bool:
+    """Tell whether a column gives other images the same classes, as `dx` in test.csv may for `label` in train.csv."""
+    cells = pd.concat(origin.cells)
+    earlier_cells = pd.concat(earlier.cells)
+    is_same_side = origin.tables[0].given == earlier.tables[0].given
+    return is_same_side and not cells.index.isin(earlier_cells.index).any() and _values(cells) <= _values(earlier_cells)
+
+
+def _with_labels_joined(origins: list[Origin]) -> list[Origin]:
+    labels = [origin for origin in origins if origin.title == CLASS or titles.names_label(origin.title)]
+    labels.sort(key=lambda origin: -sum(map(len, origin.cells)))
+    kept: list[Origin] = []
+    for origin in labels:
+        earlier = next((each for each in kept if _continues(origin, each)), None)
+        if earlier:
+            earlier.tables += origin.tables
+            earlier.cells += origin.cells
+        else:
+            kept.append(origin)
+    return [origin for origin in origins if origin in kept or origin not in labels]
+
+
 def _stacked_columns(table: Table) -> list[str]:
     """List a table's columns. Its id only names the images, unless it is also that of their lesion or patient."""
     return [name for name in table.rows if name != table.id_column or titles.names_groups(name)]
@@ -93,8 +130,10 @@ def _by_title(tables: list[Table]) -> list[Origin]:
 def stack(tables: list[Table], count: int) -> Stack:
     """Stack the rows of tables about `count` images."""
     origins = {}
-    for origin in _by_title(tables):
+    for origin in _with_labels_joined(_by_title(tables)):
         parts = [origin]
+        if 1 < len(origin.tables) <= _MOST_SPLITS and not titles.is_numbering(origin.title):
+            _decode_malignancy(origin)
         if len(origin.tables) > 1 and (origin.title == CLASS or titles.mentions_label(origin.title)):
             parts = _without_contradictions(origin)
         for part in parts:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import PurePath
+from typing import NamedTuple
 
 from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.tables import Table
@@ -10,6 +11,17 @@ from lesionlab.core.datasets.vocabulary import diagnosis_of
 _SUBMISSION_WORDS = {"submission", "submissions", "submit"}
 _EXAMPLE_WORDS = {"template", "example", "sample", "dummy", "baseline"}
 _LEAST_ROWS = 5  # fewer may well have one class by chance
+
+
+class Verdict(NamedTuple):
+    """The columns of a table that are no labels, although they look like them."""
+
+    columns: list[str]
+    reason: str
+
+
+def _label_columns(table: Table) -> list[str]:
+    return [name for name in table.other_columns if titles.names_label(name) or diagnosis_of(name)]
 
 
 def _is_id(name: str) -> bool:
@@ -74,15 +86,28 @@ class Judge:
             return is_suspect or _are_zeros(answers)
         return is_suspect and _are_zeros(answers) and len(self._constant) == 1
 
-    def why_not_truth(self, table: Table) -> str:
-        """Say why a table is no source of labels, or return an empty text. The user's own table always is one."""
+    def _has_zeros_for_labels(self, table: Table) -> bool:
+        """Tell a table such as test.csv, which has patient data, and a label that is 0 in every row."""
+        names = _label_columns(table)
+        if not names or len(table.rows) < _LEAST_ROWS or len(self._tables) < 2:
+            return False
+        return all(_are_zeros(list(table.rows[name].unique())) for name in names) and bool(self._varied)
+
+    def verdict(self, table: Table) -> Verdict | None:
+        """Say which columns of a table only pose as labels. None of the user's own table do."""
         if table.given or table.export:
-            return ""
+            return None
         stem = PurePath(table.name).stem
-        if titles.word_set(stem) & _SUBMISSION_WORDS and _answer_columns(table):
-            return "it is a submission or a template for one"
-        if _holds_scores(table) or (titles.is_guess(stem) and self._varied - {table}):
-            return "it holds predictions"
+        answers = _answer_columns(table)
+        if titles.word_set(stem) & _SUBMISSION_WORDS and answers:
+            return Verdict(answers, "it is a submission, or a template for one")
+        if _holds_scores(table):
+            return Verdict(answers, "it holds predictions")
+        if titles.is_guess(stem) and self._varied - {table}:
+            return Verdict(answers or _label_columns(table), "it holds predictions")
         if table in self._constant and self._is_filler(table):
-            return "it gives every image the same answer, as a submission template does"
-        return ""
+            remedy = "if that is their class, put it in the file's name"
+            return Verdict(answers, f"it gives every image the same answer, as a template does; {remedy}")
+        if self._has_zeros_for_labels(table):
+            return Verdict(_label_columns(table), "its label is 0 in every row, as in a template")
+        return None
