@@ -1,4 +1,4 @@
-"""Which table holds the truth, how it reaches the images, and what is asked. A scan opens no image, so all are empty."""
+"""Which table holds the truth, how it reaches the images, and what is asked. A scan opens no image file."""
 
 import io
 import json
@@ -482,3 +482,15 @@ def test_one_name_in_a_folder_for_each_kind_is_one_lesion(look):
     assert found.image_types == {"clinical": 12, "dermoscopic": 12}
     assert found.images["tie"].nunique() == 12
     assert set(found.images["namesake"]) == {""}
+
+
+def test_a_table_of_only_melanomas_may_be_a_template_or_a_supplement(look):
+    tables = {"all.csv": TRUTH_CSV, "more.csv": csv(image=EXTRA, label="melanoma")}
+    found = look(tables, FILES + [f"{name}.jpg" for name in EXTRA])
+    assert asked(found) == ("label", ["label (all.csv)", "label (all.csv, more.csv)", ""])
+
+
+def test_a_header_of_two_rows(look):
+    rows = csv(image=NAMES, clinical=["nevus"] * 11 + ["melanoma"], histological=LABELS).split("\n", 1)[1]
+    found = look({"t.csv": "Image,Diagnosis,\n,Clinical,Histological\n" + rows})
+    assert asked(found) == ("label", ["Diagnosis Clinical", "Diagnosis Histological", ""])

@@ -89,7 +89,7 @@ def bystander_tables(rng, images):
     ids = images["image"].tolist()
     guesses = [rng.choice(classes) for _ in ids]
     tables = [
-        {"image": ids[-6:], "label": rng.choice([0, 0.5, classes[0]])},
+        {"image": ids[-6:], "label": rng.choice([0, 0.5, "benign", "nevus"])},
         {"image": ids, "predicted_label": guesses},
         {"image": ids} | {name: [rng.random() for _ in ids] for name in classes},
         {"image_1": ids[:3], "image_2": ids[3:6]},

@@ -126,7 +126,7 @@ def _one_hot_columns(flags: pd.DataFrame) -> list[str]:
 
 
 def add_class(table: Table) -> None:
-    """Add a CLASS column to a table that follows a public layout or is one-hot, or that lists the images of one class."""
+    """Add a CLASS column to a table that follows a public layout, is one-hot, or lists the images of one class."""
     for layout in layouts.LAYOUTS:
         if _follows(table, layout):
             _apply_layout(table, layout)

@@ -157,6 +157,7 @@ def _sort_out(gathered: Gathered) -> None:
     judge = templates.Judge(gathered.tables)
     kept = []
     for table in gathered.tables:
+        table.may_be_template = judge.is_in_doubt(table)
         if verdict := judge.verdict(table):
             table.rows = table.rows.drop(columns=verdict.columns)
             gathered.set_aside.append(Skipped(table.name, verdict.reason))

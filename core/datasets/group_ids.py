@@ -112,7 +112,6 @@ def read_ids(evidence: Evidence, chosen: GroupColumns, notes: list[str]) -> Grou
     if len(shared):
         lesions = lesions.mask(lesions.isin(shared), patients + "/" + lesions)
         notes.append(
-            f"{len(shared):,} values of {chosen.lesion} occur under several patients. "
-            f"A lesion is known by {chosen.patient} and {chosen.lesion} together."
+            f"The same {chosen.lesion} occurs under more than one {chosen.patient}, so a lesion is known by both."
         )
     return GroupIds(lesions, patients)

@@ -27,14 +27,13 @@ def _without_blanks(column: pd.Series) -> pd.Series:
     return column[~column.isin(_BLANKS - {"-"} if is_signed else _BLANKS)]
 
 
-def _settle(name: str, column: pd.Series, folders: pd.Series, ambiguous: set[int]) -> Labels:
+def _settle(name: str, column: pd.Series, folders: pd.Series, ambiguous: set[int], with_row: set[int]) -> Labels:
     """Give each image the label of its stacked rows. Where they disagree, its class folder may decide."""
     filled = columns.respelled(_without_blanks(column))
     first_of_each = filled[~filled.index.duplicated()]
     values = first_of_each.reindex(folders.index, fill_value="").astype(str)
 
     problems = {}
-    with_row = set(column.index)
     for image in values.index[values == ""]:
         problems[image] = "its row has no label" if image in with_row else "no table has a row for it"
 
@@ -57,8 +56,9 @@ def read_labels(evidence: Evidence, name: str) -> Labels:
     if not name:
         return Labels(name, pd.Series("", index=evidence.offered.index, dtype=str), problems={}, ambiguous=set())
     if name == FOLDER:
-        labels = _settle(name, evidence.folder_classes, evidence.folder_classes, ambiguous=set())
+        labels = _settle(name, evidence.folder_classes, evidence.folder_classes, ambiguous=set(), with_row=set())
         return labels._replace(problems=dict.fromkeys(labels.problems, "it lies in no class folder"))
     column = evidence.stack.rows(name) if name in evidence.stack.origins else evidence.offered[name]
     ambiguous = {image for table in evidence.tables for image in table.ambiguous}
-    return _settle(name, column, evidence.folder_classes, ambiguous)
+    with_row = {image for table in evidence.tables for image in table.rows.index.tolist()}
+    return _settle(name, column, evidence.folder_classes, ambiguous, with_row)

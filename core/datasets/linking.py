@@ -19,6 +19,7 @@ _DENIALS = {"0", "false", "no", "different", "distinct", "not duplicate", "no du
 _LEAST_COVERAGE = 0.9  # of numbered files, that the numbers of lesions or patients must fit to be their names
 _MOST_NAMESAKES = 50  # an id that fits more files of one name tells nothing about any of them
 _CELLS_IN_CAPTION = 3
+_CAPTIONS_IN_TEXT = 2
 _LONGEST_NUMBER = 9  # digits of a row's number
 _LEAVE_OUT = Candidate("", "None of them: leave this table out", [])
 
@@ -162,13 +163,14 @@ class Link:
             for column in columns:
                 for position in column.matches.get(row.cells[column.place], [])[:1]:
                     image = self._matcher.images[position]
-                    cells = ", ".join(filter(None, (row.cells[place] for place in shown)))
+                    cells = ", ".join(filter(None, (row.cells[place][: questions.LONGEST_VALUE] for place in shown)))
                     samples.append(Sample(image.path, f"{image.filename}: {cells}"))
             if len(samples) >= questions.SAMPLES:
                 break
         count = len(set().union(*(column.images for column in columns)))
         value = BOTH.join(map(self._title, columns))
-        return Candidate(value, f"{count:,} images", samples[: questions.SAMPLES])
+        about = f"{count:,} images" + "".join(f"; {sample.caption}" for sample in samples[:_CAPTIONS_IN_TEXT])
+        return Candidate(value, about, samples[: questions.SAMPLES])
 
     def _question(self) -> Question:
         candidates = [self._candidate([each]) for each in self._subjects]

@@ -10,7 +10,7 @@ from lesionlab.core.errors import UserError
 
 SAMPLES = 4  # images beside each candidate
 _NAMED_VALUES = 6
-_LONGEST_VALUE = 60
+LONGEST_VALUE = 60
 
 
 class Sample(NamedTuple):
@@ -60,7 +60,7 @@ NO_LABELS = Candidate("", "No labels: images to browse, label and predict on", [
 def _samples(captions: pd.Series, images: Sequence[File]) -> list[Sample]:
     """Show the first few images. `captions` is indexed by an image's position."""
     first = captions.iloc[:SAMPLES]
-    return [Sample(images[position].path, caption[:_LONGEST_VALUE]) for position, caption in first.items()]
+    return [Sample(images[position].path, caption[:LONGEST_VALUE]) for position, caption in first.items()]
 
 
 def _one_of_each_first(values: pd.Series) -> pd.Series:
@@ -69,7 +69,7 @@ def _one_of_each_first(values: pd.Series) -> pd.Series:
 
 
 def _listed(values: list[str]) -> str:
-    listed = ", ".join(value[:_LONGEST_VALUE] for value in values[:_NAMED_VALUES])
+    listed = ", ".join(value[:LONGEST_VALUE] for value in values[:_NAMED_VALUES])
     return f"{listed}, …" if len(values) > _NAMED_VALUES else listed
 
 

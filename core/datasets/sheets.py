@@ -56,7 +56,28 @@ class Sheet:
         place = find_header(grid, id_place, first_match)
         if place is None:
             return Body(None, column_names([""] * len(self.columns)), self.rows)
-        return Body(self.rows[place], column_names(grid[place]), self.rows[place + 1 :])
+        header = self.rows[place]
+        if place + 1 < first_match and _are_subtitles(grid[place + 1], header.cells, id_place):
+            place += 1
+            merged = _with_subtitles(header.cells, grid[place])
+            header = Row(self.rows[place].number, merged, merged)
+        return Body(header, column_names(header.cells), self.rows[place + 1 :])
+
+
+def _are_subtitles(cells: list[str], header: list[str], id_place: int) -> bool:
+    """Tell the second row of a header, which has `Clinical` and `Histological` below one `Diagnosis`."""
+    fills_a_gap = any(cell and not title for cell, title in zip(cells, header))
+    has_only_words = all(any(map(str.isalpha, cell)) for cell in cells if cell)
+    return cells[id_place] in ("", header[id_place]) and fills_a_gap and has_only_words
+
+
+def _with_subtitles(header: list[str], subtitles: list[str]) -> list[str]:
+    merged = []
+    heading = ""
+    for title, subtitle in zip(header, subtitles):
+        heading = title or heading
+        merged.append(f"{heading} {subtitle}".strip() if subtitle and subtitle != title else title)
+    return merged
 
 
 def _filled_rows(name: str, grid: Grid) -> list[Row]:

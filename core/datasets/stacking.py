@@ -10,7 +10,7 @@ from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.columns import CLASS
 from lesionlab.core.datasets.layouts import MALIGNANCY_CODES
 from lesionlab.core.datasets.tables import Table
-from lesionlab.core.datasets.vocabulary import words
+from lesionlab.core.datasets.vocabulary import unused_name, words
 
 _MOST_SLIPS = 0.1  # share of their common images on which two tables may differ, and still be about one thing
 _NAMED_TABLES = 3
@@ -127,21 +127,40 @@ def _by_title(tables: list[Table]) -> list[Origin]:
     return list(origins.values())
 
 
+def _without_templates(origin: Origin) -> Origin:
+    sure = Origin(origin.title)
+    for table, cells in zip(origin.tables, origin.cells):
+        if not table.may_be_template:
+            sure.add(table, cells)
+    return sure
+
+
+def _readings(origin: Origin) -> list[Origin]:
+    """List the ways to read a column of several tables. Only one of labels can have more than one."""
+    if len(origin.tables) < 2:
+        return [origin]
+    if len(origin.tables) <= _MOST_SPLITS and not titles.is_numbering(origin.title):
+        _decode_malignancy(origin)
+    if origin.title != CLASS and not titles.mentions_label(origin.title):
+        return [origin]
+    sure = _without_templates(origin)
+    if 0 < len(sure.tables) < len(origin.tables):
+        return _without_contradictions(sure) + [origin]
+    return _without_contradictions(origin)
+
+
+def _name_with_files(origin: Origin) -> str:
+    files = list(dict.fromkeys(table.name for table in origin.tables))
+    listed = ", ".join(files[:_NAMED_TABLES]) + (", …" if len(files) > _NAMED_TABLES else "")
+    return f"{'class' if origin.title == CLASS else origin.title} ({listed})"
+
+
 def stack(tables: list[Table], count: int) -> Stack:
     """Stack the rows of tables about `count` images."""
-    origins = {}
+    origins: dict[str, Origin] = {}
     for origin in _with_labels_joined(_by_title(tables)):
-        parts = [origin]
-        if 1 < len(origin.tables) <= _MOST_SPLITS and not titles.is_numbering(origin.title):
-            _decode_malignancy(origin)
-        if len(origin.tables) > 1 and (origin.title == CLASS or titles.mentions_label(origin.title)):
-            parts = _without_contradictions(origin)
-        for part in parts:
-            name = part.title
-            if len(parts) > 1:
-                files = dict.fromkeys(table.name for table in part.tables[:_NAMED_TABLES])
-                name = f"{'class' if name == CLASS else name} ({', '.join(files)})"
-            while name in origins:
-                name += " (another)"
-            origins[name] = part
+        readings = _readings(origin)
+        for reading in readings:
+            name = _name_with_files(reading) if len(readings) > 1 else reading.title
+            origins[unused_name(name, is_taken=origins.__contains__)] = reading
     return Stack(origins, count)

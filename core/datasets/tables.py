@@ -29,6 +29,7 @@ class Table:
     layout: str = ""  # the public layout that it follows
     export: str = ""  # the format, if it comes from an annotation tool's export
     is_lookup: bool = False  # it reaches the images through another table
+    may_be_template: bool = False  # or else a supplement of one class
     usual_kind: str = ""  # of image, to be kept unless the user chooses another
 
     @property

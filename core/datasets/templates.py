@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.tables import Table
-from lesionlab.core.datasets.vocabulary import diagnosis_of
+from lesionlab.core.datasets.vocabulary import diagnosis_of, malignancy_of
 
 _SUBMISSION_WORDS = {"submission", "submissions", "submit"}
 _EXAMPLE_WORDS = {"template", "example", "sample", "dummy", "baseline"}
@@ -86,6 +86,14 @@ class Judge:
             return is_suspect or _are_zeros(answers)
         return is_suspect and _are_zeros(answers) and len(self._constant) == 1
 
+    def is_in_doubt(self, table: Table) -> bool:
+        """Tell a table that calls every image malignant. It may be a template, or add examples of a rare class."""
+        if table.given or table.export or table not in self._constant or not self._is_filler(table):
+            return False
+        answer = table.rows[_answer_columns(table)[0]].iloc[0]
+        is_called_so = titles.word_set(table.name) & (_EXAMPLE_WORDS | _SUBMISSION_WORDS) or titles.is_guess(table.name)
+        return malignancy_of(answer) == "malignant" and not is_called_so
+
     def _has_zeros_for_labels(self, table: Table) -> bool:
         """Tell a table such as test.csv, which has patient data, and a label that is 0 in every row."""
         names = _label_columns(table)
@@ -95,7 +103,7 @@ class Judge:
 
     def verdict(self, table: Table) -> Verdict | None:
         """Say which columns of a table only pose as labels. None of the user's own table do."""
-        if table.given or table.export:
+        if table.given or table.export or self.is_in_doubt(table):
             return None
         stem = PurePath(table.name).stem
         answers = _answer_columns(table)
