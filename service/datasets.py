@@ -151,10 +151,10 @@ def _refuse_other_columns(record: Record, reading: Reading) -> None:
     for role in ("label", "group", "split"):
         before = getattr(record.columns, role)
         now = getattr(reading.found.chosen, role)
-        if before and now != before:
+        if now != before and (before or role == "label"):
             raise UserError(
-                f"The tables of {record.name} have changed: the {role} column was '{before}', and would now be "
-                f"'{now or 'none'}'. Undo that change, or rescan the dataset to accept it."
+                f"The tables of {record.name} have changed: the {role} column was '{before or 'none'}', and would "
+                f"now be '{now or 'none'}'. Undo that change, or rescan the dataset to accept it."
             )
 
 

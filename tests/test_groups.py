@@ -284,6 +284,14 @@ def test_a_new_copy_goes_with_the_picture_that_was_split_off():
     assert grouping_of(corrected(Record("", edits=edits), scanned)) == "ad bc"
 
 
+def test_a_split_does_not_cut_the_links_that_a_later_search_finds():
+    edits = {"b": Edit(digest="b", apart="mark")}
+    earlier = regrouping.files_of_splits(edits, table("abc", copy="112"))
+    rescanned = table("abc", lookalike="122")
+    edits = regrouping.with_new_copies(edits, rescanned, earlier)
+    assert grouping_of(corrected(Record("", edits=edits), rescanned)) == "a bc"
+
+
 def test_a_join_survives_a_rescan_and_a_new_name(lab, tmp_path):
     dataset = import_folder(lab, put(tmp_path, "x/1.png", "x/2.png", "y/3.png"))
     grouping.join(lab, dataset, ["x/1.png", "y/3.png"])

@@ -182,18 +182,25 @@ def undoing(edits: Mapping[str, Edit], file: str) -> dict[str, Edit]:
     return tidied({name: replace(edit, apart="") if edit.apart == mark else edit for name, edit in others.items()})
 
 
-def with_new_copies(edits: Mapping[str, Edit], scanned: pd.DataFrame, earlier: Collection[str]) -> dict[str, Edit]:
-    """Return the corrections after a rescan, in which a new copy of a picture that was split off goes with it.
+def files_of_splits(edits: Mapping[str, Edit], scanned: pd.DataFrame) -> list[str]:
+    """Name the files on either side of a user's splits: those that the search had linked to one that was split off."""
+    is_split_off = scanned["name"].isin([name for name, edit in edits.items() if edit.apart])
+    return scanned["name"][scanned["lookalike"].isin(scanned["lookalike"][is_split_off])].tolist()
 
-    `earlier` names the files that were there before, by their present names.
+
+def with_new_copies(edits: Mapping[str, Edit], scanned: pd.DataFrame, earlier: Collection[str]) -> dict[str, Edit]:
+    """Return the corrections after a rescan, in which what is newly linked to a file that was split off goes with it.
+
+    `earlier` gives the `files_of_splits` of the scan before, by their present names.
     """
     if not any(edit.apart for edit in edits.values()):
         return dict(edits)
     marked = _with_marks(scanned, edits)
     is_new = ~marked["name"].isin(earlier) & (marked["apart"] == "")
     known = marked[~is_new]
-    mark_of_content = known.groupby("digest")["apart"].min()
-    mark_of_picture = known.groupby("copy")["apart"].min()  # empty unless all its copies were split off
     new = marked[is_new]
-    marks = new["digest"].map(mark_of_content).fillna(new["copy"].map(mark_of_picture)).fillna("")
-    return _as_edits(new.assign(apart=marks), edits)
+    marks = pd.Series(index=new.index, dtype=str)
+    for column in ("digest", *_SEARCH_COLUMNS):  # the closest kind of link first
+        mark_of_key = known.groupby(column)["apart"].min()  # empty unless all that have the key were split off
+        marks = marks.fillna(new[column].map(mark_of_key))
+    return _as_edits(new.assign(apart=marks)[marks > ""], edits)
