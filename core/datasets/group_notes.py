@@ -10,7 +10,7 @@ from lesionlab.core.datasets.groups import sharing_any
 
 _LARGEST_FAIR_SHARE = 0.2  # of all images; a larger group does not fit into one of five folds
 _FEWEST_OUTSIZED = 10  # images; in a handful, any group is a large share
-_SMALLEST_SEARCHED_SIDE = 64  # pixels; smaller images have too little detail to show that they are of one lesion
+_DETAILED_SIDE = 128  # pixels; below it, the search finds ever fewer second photographs
 
 
 def varies(values: pd.Series, within: pd.Series | np.ndarray) -> np.ndarray:
@@ -43,12 +43,12 @@ def second_photographs(images: pd.DataFrame) -> np.ndarray:
 
 def reach_of_search(images: pd.DataFrame) -> str:
     """Say how far the search for second photographs makes up for the ids that these images lack."""
-    tiny = (images[["height", "width"]].min(axis=1) < _SMALLEST_SEARCHED_SIDE).sum()
+    tiny = (images[["height", "width"]].min(axis=1) < _DETAILED_SIDE).sum()
     if tiny == len(images):
-        return "They are too small for the picture search to find second photographs of a lesion"
+        return "They are so small that the picture search misses many second photographs of a lesion"
     reach = "The picture search finds most second photographs of a lesion, but not all"
     if tiny:
-        reach += f", and none among the {tiny:,} images of under {_SMALLEST_SEARCHED_SIDE} pixels a side"
+        reach += f", and fewer among the {tiny:,} images of under {_DETAILED_SIDE} pixels a side"
     return reach
 
 
