@@ -474,6 +474,13 @@ def test_an_export_of_outlines_leaves_the_classes_to_the_folders(lab, root):
     assert summary["masks"] == 2
 
 
+@pytest.mark.parametrize("name, text", [("runs/segment/x/1.txt", f"1 {IN_FRACTIONS}"), ("x/1.txt", f"1 {BOX} 0.81")])
+def test_yolos_predictions_are_no_labels(export, name, text):
+    found = export(["images/1.jpg"], {"classes.txt": "df\nbcc", "labels/1.txt": f"0 {BOX}", name: text})
+    assert found.column() == {"images/1.jpg": "df"}
+    assert "predictions" in found.problems[0]
+
+
 ODD_VALUES = [
     None, True, 0, -1, 255, 10**6, 10**400, 0.5, 1e308, float("nan"), float("inf"), "", "1.jpg", "\ud800", "\0", "oo",
     "/data/?d=%ff", [], [[]], [None], [1, 2, 3], [[1, 2]] * 3, {}, {"counts": "", "size": [1, 1]}, {"\ud800": "\udfff"},

@@ -72,6 +72,8 @@ def unzipped(path):
         {"train/a": "a", "train/b": "b", "ISIC_Test_Input": "", "unlabelled": "", "": ""},
         {"Lesion A": "Lesion A", "Lesion B": "Lesion B", "ALL": "ALL"},
         {"x/lesion A": "x", "x/lesion B": "x", "y/lesion A": "y", "y/lesion B": "y"},
+        {"melanoma/x": "melanoma", "melanoma/y": "melanoma", "rest/x": "rest", "rest/y": "rest"},
+        {"train2017": "", "val2017": ""},
         {"+": "+", "-": "-"},
         {"0": "0", "1": "1", "2": "2"},
         {"melanoma": "melanoma"},
@@ -125,12 +127,13 @@ def test_folders_that_could_be_patients_are_in_doubt(places, each, are_doubtful)
 @pytest.mark.parametrize(
     "splits",
     [
+        {"train2017": "train", "val2017": "val"},
         {"Patch test": "", "Warts": ""},
         {"train/Patch test": "train", "train/Warts": "train", "test/Warts": "test"},
         {"main/a": "", "main/b": "", "my test/a": "test", "my test/b": "test"},
     ],
 )
-def test_a_class_with_test_in_its_name_is_no_test_set(splits):
+def test_folders_give_their_splits_and_a_class_gives_none(splits):
     assert dict(zip(splits, meanings(splits).splits[::2])) == splits
 
 
@@ -155,6 +158,33 @@ def test_masks_are_told_from_images_inside_a_folder_named_after_them(tmp_path, f
     put(tmp_path, "Segmentation study/photos/1.jpg")
     put_mask(tmp_path / "Segmentation study" / folder / "1.png")
     assert match_masks(list_files(tmp_path)) == [str(tmp_path / "Segmentation study" / folder / "1.png")]
+
+
+@pytest.mark.parametrize(
+    "image, mask",
+    [
+        ("{}.jpg", "mask_{}.png"),
+        ("A{}.png", "A{}mask.png"),
+        ("{}_orig.jpg", "{}_contour.png"),
+        ("x/{}.bmp", "y/{}.bmp"),
+    ],
+)
+def test_black_and_white_pictures_among_photos_are_masks(tmp_path, image, mask):
+    masks = [tmp_path / mask.format(number) for number in range(2)]
+    for number, path in enumerate(masks):
+        put(tmp_path, image.format(number))
+        put_mask(path)
+    assert match_masks(list_files(tmp_path)) == list(map(str, masks))
+
+
+def test_photos_that_are_named_like_masks_are_images(tmp_path):
+    put(tmp_path, "arm.jpg", "arm_lesion.jpg", "face_mask.jpg")
+    assert len(list_files(tmp_path).images) == 3
+
+
+def test_a_file_that_is_still_in_the_cloud_is_listed(tmp_path):
+    write(tmp_path, {".1.jpg.icloud": b"x"})
+    assert reasons(list_files(tmp_path)) == {".1.jpg.icloud": "it is still in iCloud; download it first"}
 
 
 def test_namesakes_get_the_mask_of_their_own_folder(tmp_path):

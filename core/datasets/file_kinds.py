@@ -13,6 +13,8 @@ TABLE_EXTENSIONS = ("csv", "tsv", "tab", "txt", "xlsx", "json", "jsonl", "ndjson
 SETTINGS_EXTENSIONS = ("yaml", "yml", "names", "labels", "data")  # where a YOLO export may name its classes
 _DOCUMENT_EXTENSIONS = ("md", "rst", "pdf", "doc", "docx", "html", "py", "ipynb")
 _ARCHIVE_EXTENSIONS = ("zip", "tar", "gz", "tgz", "7z", "rar", "npz")
+_UNREAD_WORKBOOK_EXTENSIONS = ("xls", "xlsb", "ods", "numbers")
+_CLOUD_EXTENSION = "icloud"  # macOS leaves a hidden `.a.jpg.icloud` for a file that it has not downloaded
 _PROSE_EXTENSIONS = ("", "txt", "md")
 _VAGUE_EXTENSIONS = ("", "ima", "dic", "jfif", "jpe")  # the first bytes of such a file say what it is
 _READ_EXTENSIONS = frozenset({*_VAGUE_EXTENSIONS, *EXTENSIONS, *TABLE_EXTENSIONS, *SETTINGS_EXTENSIONS})
@@ -36,6 +38,8 @@ class Kind(Enum):
     CREDIT = auto()
     DOCUMENT = auto()
     ARCHIVE = auto()
+    UNREAD_WORKBOOK = auto()
+    IN_THE_CLOUD = auto()
     OTHER = auto()
 
 
@@ -45,12 +49,15 @@ _KIND_OF_EXTENSION = (
     | dict.fromkeys(SETTINGS_EXTENSIONS, Kind.SETTINGS)
     | dict.fromkeys(_DOCUMENT_EXTENSIONS, Kind.DOCUMENT)
     | dict.fromkeys(_ARCHIVE_EXTENSIONS, Kind.ARCHIVE)
+    | dict.fromkeys(_UNREAD_WORKBOOK_EXTENSIONS, Kind.UNREAD_WORKBOOK)
+    | {_CLOUD_EXTENSION: Kind.IN_THE_CLOUD}
 )
 
 
 def is_junk(name: str) -> bool:
     """Tell whether a file or folder is hidden, or is one that a system or an office program leaves behind."""
-    return name.startswith((".", "~$")) or name.casefold() in _JUNK
+    is_hidden = name.startswith((".", "~$")) and extension_of(name) != _CLOUD_EXTENSION
+    return is_hidden or name.casefold() in _JUNK
 
 
 def is_usable(path: str) -> bool:

@@ -20,6 +20,8 @@ __all__ = ["File", "Listing", "confine", "folder_meanings", "key_of", "list_file
 _NAMED_IN_A_NOTE = 5
 _WHY_SKIPPED = {
     Kind.ARCHIVE: "it is an archive inside the source; unpack it there, or import it by itself",
+    Kind.UNREAD_WORKBOOK: "that kind of workbook is not supported; save it as .xlsx",
+    Kind.IN_THE_CLOUD: "it is still in iCloud; download it first",
     Kind.OTHER: "it is not a supported type of image or table",
 }
 

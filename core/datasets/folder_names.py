@@ -8,10 +8,13 @@ from lesionlab.core.datasets.vocabulary import diagnosis_of, split_of, words
 _REMEMBERED_NAMES = 2**16
 _SHORTEST_DIAGNOSIS_WORD = 5  # shorter ones are codes, which could as well be initials
 
+_NUMBER = re.compile(r"\d+(?![^\W_])")  # at the end of a word
 _PART_NUMBER = re.compile(r"part ?\d+")
 _PLAIN_WORD = r"images?|imgs?|photos|pictures|input|jpe?g|png|data|dataset"
 _PLAIN_ENDING = re.compile(rf"(.* )?({_PLAIN_WORD}|part ?\d+)( \d+)?")
-_FILLER = re.compile(rf"{_PLAIN_WORD}|photo|pics|files|set|split|obj|all|raw|originals?|dicom|dcim|unlabell?ed|\d+")
+_FILLER = re.compile(
+    rf"{_PLAIN_WORD}|photo|pics|files|set|split|obj|all|raw|originals?|dicom|dcim|figures|plots|unlabell?ed|\d+"
+)
 _ID = r"[^\W\d]*\d\w*( [^\W\d]*\d\w*)*"
 _PATIENT = re.compile(rf"(patient|paciente|subject|participant)( id)?( {_ID}| [a-z]|\d+)|(pat|pt|pid|p) ?\d+( \d+)*")
 _LESION = re.compile(rf"(lesion|case)( id)?( {_ID}|\d+)")
@@ -24,10 +27,15 @@ _VIEW_WORDS = frozenset({
 })  # fmt: skip
 
 
+def split_named(name: str) -> str:
+    """Return the split that a name holds, also with a number behind it, as COCO's `train2017` does."""
+    return split_of(_NUMBER.sub(" ", name))
+
+
 def own_words(name: str) -> str:
     """Return what a name says besides its split and that it holds images: `benign` for `train_benign_images`."""
     parts = _PART_NUMBER.sub("", words(name)).split()
-    return " ".join(word for word in parts if not split_of(word) and not _PLAIN_ENDING.fullmatch(word))
+    return " ".join(word for word in parts if not split_named(word) and not _PLAIN_ENDING.fullmatch(word))
 
 
 @lru_cache(_REMEMBERED_NAMES)

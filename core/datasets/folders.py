@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from lesionlab.core.datasets import folder_names
-from lesionlab.core.datasets.vocabulary import diagnosis_of, split_of, tidy, words
+from lesionlab.core.datasets.vocabulary import diagnosis_of, tidy, words
 
 Folders = tuple[str, ...]  # from the source's own folder, which is left out, down to a file
 
@@ -51,13 +51,13 @@ _Choice = dict[Folders, _Name]  # the class folder of each place that has one
 def split_in(folders: Folders) -> str:
     """Return the split that the innermost folder names, of those that name one."""
     for name in reversed(folders):
-        if split := split_of(name):
+        if split := folder_names.split_named(name):
             return split
     return ""
 
 
 def _is_ordinary(name: str) -> bool:
-    return not (folder_names.says_nothing(name) or folder_names.ends_plainly(name) or split_of(name))
+    return not (folder_names.says_nothing(name) or folder_names.ends_plainly(name) or folder_names.split_named(name))
 
 
 def _whole_names_among(siblings: set[str], parent: Folders) -> set[str]:
@@ -66,9 +66,9 @@ def _whole_names_among(siblings: set[str], parent: Folders) -> set[str]:
     whole = set(filter(_is_ordinary, telling))
     if not whole:
         return whole
-    splits = {split_of(name) for name in siblings} - {""}
+    splits = {folder_names.split_named(name) for name in siblings} - {""}
     for name in telling - whole:
-        is_like_a_split = split_of(name) and (len(splits) > 1 or folder_names.ends_plainly(name))
+        is_like_a_split = folder_names.split_named(name) and (len(splits) > 1 or folder_names.ends_plainly(name))
         if not folder_names.is_a_part(name) and not (is_like_a_split and not split_in(parent)):
             whole.add(name)
     return whole
@@ -133,6 +133,8 @@ def _innermost_are_classes(branches: Mapping[Folders, _Branch]) -> bool:
     if _mostly_diagnoses(inner):
         recurs_at_all = sum(map(len, leaves_by_parent.values())) > len(_keys(inner))
         return recurs_at_all or not any(name.is_whole for name in outer.values())
+    if any(map(diagnosis_of, _keys(outer))):
+        return False
     are_counters = _are_numbered_alike(recurring) and not any(key.endswith("0") for key in recurring)
     whole_names = {name.key for name in inner.values() if name.is_whole and not folder_names.is_a_view(name.text)}
     return len(recurring & whole_names) > 1 and not are_counters

@@ -7,21 +7,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lesionlab.core.datasets.file import File, key_of
+from lesionlab.core.datasets.file_kinds import extension_of
 from lesionlab.core.datasets.folders import Folders
+from lesionlab.core.datasets.looks import all_black_and_white, sampled_looks
 from lesionlab.core.datasets.vocabulary import words
-from lesionlab.core.imaging.decode import BadImage, decode_reduced, read
 
 _MASK_SUFFIX = re.compile(r"[ _.-](segmentation|mask|seg|lesion|gt)$")
+_OTHER_MASK_AFFIX = re.compile(r"^(mask|segmentation|seg|gt)[ _.-]?|[ _.-]?(mask|segmentation|contour|outline)$")
+_PHOTO_SUFFIX = re.compile(r"[ _.-](orig|original|image|img|photo)$")
 _MASK_WORDS = {"mask", "masks", "segmentation", "segmentations"}
 _TRUTH_WORDS = {"gt", "truth", "groundtruth", "labels", "annotations", "seg"}  # such folders may hold masks
 _MASK_FOLDER_NAMES = ("masks", "segmentations")
 _ISIC_REGIONS = re.compile(r"_superpixels$|_attribute_")
 _PH2_REGIONS = re.compile(r"([^/]*)_roi(/|$)")
 
-_SAMPLED_PICTURES = 3
-_SAMPLE_SIDE = 128
-_NOISE = 8  # levels by which JPEG may move a flat area
-_FLAT_SHARE = 0.8  # of a mask's pixels, at least so many are at its darkest or its brightest
+_LOSSLESS_EXTENSIONS = ("png", "bmp", "gif", "tif", "tiff")
+_MOST_SAMPLED_SERIES = 20
+_NUMBER = re.compile(r"\d+")
 
 
 class Pictures(NamedTuple):
@@ -48,15 +50,12 @@ def region_maps(pictures: list[File]) -> list[File]:
     return found
 
 
-def _looks_like_a_mask(file: File) -> bool | None:
-    """Tell whether a picture has hardly more than two levels. None says that it cannot be decoded."""
-    try:
-        brightness = decode_reduced(read(file.path), _SAMPLE_SIDE).rgb.max(axis=2).astype(int)
-    except BadImage:
-        return None
-    is_flat = (brightness <= brightness.min() + _NOISE) | (brightness >= brightness.max() - _NOISE)
-    is_one_color = brightness.min() > _NOISE and brightness.max() - brightness.min() <= _NOISE
-    return bool(is_flat.mean() >= _FLAT_SHARE) and not is_one_color
+def _series(files: list[File]) -> list[list[File]]:
+    """Gather the files whose paths differ only in numbers. Return the longest series, as many as may be sampled."""
+    by_pattern = defaultdict(list)
+    for file in files:
+        by_pattern[_NUMBER.sub("0", file.name)].append(file)
+    return sorted(by_pattern.values(), key=len, reverse=True)[:_MOST_SAMPLED_SERIES]
 
 
 def _hold_masks(folders: Folders, files: list[File]) -> bool:
@@ -67,33 +66,51 @@ def _hold_masks(folders: Folders, files: list[File]) -> bool:
         return False
     if words(folders[-1]) in _MASK_FOLDER_NAMES:
         return True
-    looks = {_looks_like_a_mask(file) for file in files[:_SAMPLED_PICTURES]}
+    looks = {look.may_be_mask for look in sampled_looks(files)}
     return False not in looks and (is_named_so or True in looks)
 
 
 def _in_mask_folders(pictures: list[File]) -> set[str]:
     """Return the paths of the pictures in folders of masks. Folders that differ only in a number are judged as one."""
     places = {file.folders for file in pictures}
-    patterns = {place: tuple(re.sub(r"\d+", "0", name) for name in place) for place in places}
+    patterns = {place: tuple(_NUMBER.sub("0", name) for name in place) for place in places}
     by_pattern = defaultdict(list)
     for file in pictures:
         by_pattern[patterns[file.folders]].append(file)
     return {file.path for folders, files in by_pattern.items() if _hold_masks(folders, files) for file in files}
 
 
-def _is_named_as_mask(file: File, all_keys: set[str]) -> bool:
-    """`a_mask` is always a mask. `a_lesion` could be a photo, and is a mask only if there is an `a`."""
-    suffix = _MASK_SUFFIX.search(file.key)
-    if not suffix:
-        return False
-    return suffix[1] in _MASK_WORDS or _mask_key(file) in all_keys
+def _named_as_masks(pictures: list[File]) -> set[str]:
+    """Return the paths of `a_mask` and `a_lesion` beside an `a`. Only the former is a mask even without one."""
+    suffixes = {file: found[1] for file in pictures if (found := _MASK_SUFFIX.search(file.key))}
+    all_keys = {file.key for file in pictures} if suffixes else set()
+    named = set()
+    unsure = []
+    for file, suffix in suffixes.items():
+        signs = [suffix in _MASK_WORDS, _mask_key(file) in all_keys]
+        if any(signs):
+            named.add(file.path)
+        if any(signs) and not all(signs):
+            unsure.append(file)
+    for series in _series(unsure):
+        if any(look.is_colored and not look.may_be_mask for look in sampled_looks(series)):
+            named.difference_update(file.path for file in series)  # photos, such as face_mask.jpg
+    return named
+
+
+def _black_and_white(pictures: list[File]) -> set[str]:
+    """Return the paths of masks under any other name, such as `mask_7.png` or `trainY/7.bmp`, among photos."""
+    lossless = [file for file in pictures if extension_of(file.filename) in _LOSSLESS_EXTENSIONS]
+    candidates = [series for series in _series(lossless) if 1 < len(series) < len(pictures)]
+    paths = {file.path for series in candidates if all_black_and_white(series) for file in series}
+    return paths if len(paths) < len(pictures) else set()
 
 
 def images_and_masks(pictures: list[File], given_masks: Path | None) -> Pictures:
-    """Tell masks from images by their names and folders. All in the folder `given_masks` are masks."""
-    all_keys = {file.key for file in pictures}
-    named = {file.path for file in pictures if _is_named_as_mask(file, all_keys)}
-    of_masks = named | _in_mask_folders([file for file in pictures if file.path not in named])
+    """Tell masks from images by names, folders and looks. All in the folder `given_masks` are masks."""
+    of_masks = _named_as_masks(pictures)
+    of_masks |= _in_mask_folders([file for file in pictures if file.path not in of_masks])
+    of_masks |= _black_and_white([file for file in pictures if file.path not in of_masks])
     if given_masks:
         of_masks |= {file.path for file in pictures if file.path.startswith(f"{given_masks}{os.sep}")}
     if len(of_masks) == len(pictures):  # the folders' names misled
@@ -133,11 +150,12 @@ def mask_paths(images: list[File], masks: list[File]) -> list[str]:
         return [""] * len(images)
     masks_by_key = defaultdict(list)
     for mask in masks:
-        for key in {mask.key, _mask_key(mask)}:
+        for key in {mask.key, _mask_key(mask), _OTHER_MASK_AFFIX.sub("", mask.key)}:
             masks_by_key[key].append(mask)
     images_by_key = defaultdict(list)
     for image in images:
-        images_by_key[image.key].append(image)
+        key = image.key if image.key in masks_by_key else _PHOTO_SUFFIX.sub("", image.key)
+        images_by_key[key].append(image)
     by_image = {}
     for key in images_by_key.keys() & masks_by_key.keys():
         by_image.update(_share_out(masks_by_key[key], images_by_key[key]))

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from lesionlab.core.datasets.annotations import coco, label_studio
-from lesionlab.core.datasets.annotations.export import BadExport, Export
+from lesionlab.core.datasets.annotations.export import PREDICTIONS, BadExport, Export
 from lesionlab.core.datasets.file_kinds import extension_of
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.grids import read_grids, refuse_large_table
@@ -71,7 +71,7 @@ def _export(file: File) -> Export | None:
     if label_studio.is_export(document):
         return Export(file, label_studio.FORMAT, label_studio.entries(document))
     if coco.is_predictions(document):
-        raise NoLabels("it holds a model's predictions, which are no labels")
+        raise NoLabels(PREDICTIONS)
     return None
 
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from lesionlab.core.datasets.annotations.shapes import Shape, Size
 from lesionlab.core.datasets.files import File
 
+PREDICTIONS = "it holds a model's predictions, which are no labels"  # completes "skipped because ..."
+
 
 class BadExport(Exception):
     """A part of an export makes no sense. The message says what is wrong with it."""

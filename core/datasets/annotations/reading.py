@@ -125,6 +125,7 @@ def _exports(listing: Listing, given: File | None, locator: Locator, found: Anno
     yolo = read_yolo(listing, locator, class_list, around)
     found.used |= yolo.used
     found.notes += yolo.notes
+    found.skipped += yolo.skipped
     for file in listing.settings:
         if file.path not in found.used:
             found.skipped.append(Skipped(file.name, "it does not name the classes of any YOLO labels here"))

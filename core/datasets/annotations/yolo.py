@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lesionlab.core.datasets.annotations.class_names import ClassNames, may_name_classes, nearest, read_class_names
-from lesionlab.core.datasets.annotations.export import BadExport, Entry, Export, Region
+from lesionlab.core.datasets.annotations.export import PREDICTIONS, BadExport, Entry, Export, Region
 from lesionlab.core.datasets.annotations.locating import Locator
 from lesionlab.core.datasets.annotations.shapes import Polygon
+from lesionlab.core.datasets.dataset import Skipped
 from lesionlab.core.datasets.file_kinds import extension_of
 from lesionlab.core.datasets.files import File, Listing
 from lesionlab.core.datasets.folders import Folders
@@ -23,7 +24,9 @@ FORMAT = "YOLO"
 
 _LINE = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[\d.][\d.e+-]*){4}")  # a class and at least a box
 _CLASS_NUMBER = re.compile(r"0*(\d+?)(\.0*)?")
-_BOX_LENGTHS = (4, 5)  # the fifth number is a track or a confidence
+_BOX_WITH_CONFIDENCE = re.compile(r"\s*(\S+[ \t]+){5}0\.\d+[ \t]*$", re.MULTILINE)
+_PREDICTIONS_FOLDER = re.compile(r"runs|predict(ions?)?\d*", re.IGNORECASE)
+_BOX_LENGTHS = (4, 5)  # the fifth number is a track
 _TILTED_BOX_LENGTH = 8
 _TOLERANCE = 1e-3  # as a fraction of the image's side
 _COMPANIONS = ("obj.data", "notes.json")  # of Darknet and of Label Studio; they repeat what the others say
@@ -36,6 +39,7 @@ class YoloExports(NamedTuple):
     exports: list[Export]
     used: set[str]
     notes: list[str]
+    skipped: list[Skipped]
 
 
 class _LabelFile(NamedTuple):
@@ -132,6 +136,14 @@ def _label_folders(files: list[File], locator: Locator) -> dict[Folders, list[_L
     return found if has_a_line else {}
 
 
+def _are_predictions(place: Folders, labels: list[_LabelFile]) -> bool:
+    """Tell a model's output by where Ultralytics writes it, or by the confidence after its boxes."""
+    if any(map(_PREDICTIONS_FOLDER.fullmatch, place)):
+        return True
+    texts = [label.text for label in labels if label.text and label.is_yolo]
+    return bool(texts) and all(map(_BOX_WITH_CONFIDENCE.match, texts))
+
+
 def _class_lists(files: list[File]) -> list[ClassNames]:
     """Read the files that name classes. One that is damaged matters only if no other does."""
     lists = []
@@ -158,24 +170,37 @@ def _split_list(file: File) -> Export | None:
     return Export(file, f"{FORMAT} list", [Entry(line, cells={"split": [split]}) for line in lines])
 
 
+def _label_exports(folders: dict[Folders, list[_LabelFile]], class_lists: list[ClassNames]) -> list[Export]:
+    exports = []
+    for labels in folders.values():
+        classes = nearest(labels[0].file, class_lists)
+        exports.append(Export(_all_of(labels), FORMAT, [_entry(label, classes) for label in labels]))
+    _forget_tilted_boxes([entry for export in exports for entry in export.entries])
+    return exports
+
+
+def _all_of(labels: list[_LabelFile]) -> File:
+    """Name a folder's label files as one."""
+    first = labels[0].file
+    return File(str(Path(first.path).parent), first.folders, "*.txt")
+
+
 def read_yolo(listing: Listing, locator: Locator, given: File | None, around_given: list[File]) -> YoloExports:
     """Read the label files among the images, or those around a `given` list of classes, which overrules others."""
     files = listing.tables + listing.settings
     among_images = _label_folders(files, locator)
     folders = _label_folders(around_given, locator) or among_images
     if not folders:
-        return YoloExports([], set(), [])
+        return YoloExports([], set(), [], [])
 
     name_files = [file for file in files if may_name_classes(file.filename)]
     class_lists = _class_lists([given] if given else name_files)
     if given and not class_lists:
         raise UserError(f"{given.name} names no classes. A YOLO data.yaml lists them under `names`.")
-    exports = []
-    for place, labels in folders.items():
-        classes = nearest(labels[0].file, class_lists)
-        folder = File(str(Path(labels[0].file.path).parent), place, "*.txt")
-        exports.append(Export(folder, FORMAT, [_entry(label, classes) for label in labels], is_given=bool(given)))
-    _forget_tilted_boxes([entry for export in exports for entry in export.entries])
+    predicted = [place for place, labels in folders.items() if _are_predictions(place, labels)]
+    skipped = [Skipped(_all_of(folders[place]).name, PREDICTIONS) for place in predicted]
+    annotated = {place: labels for place, labels in folders.items() if place not in predicted}
+    exports = [export._replace(is_given=bool(given)) for export in _label_exports(annotated, class_lists)]
 
     split_lists = [export for export in map(_split_list, files) if export]
     used = {label.file.path for labels in among_images.values() for label in labels}
@@ -185,4 +210,4 @@ def read_yolo(listing: Listing, locator: Locator, given: File | None, around_giv
     if sum(bool(export.entries) for export in split_lists) > 1:
         exports += split_lists
     notes = [] if class_lists else ["No data.yaml or classes.txt names the YOLO classes, so they keep their numbers."]
-    return YoloExports(exports, used, notes)
+    return YoloExports(exports, used, notes, skipped)
