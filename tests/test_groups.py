@@ -110,7 +110,9 @@ def test_checks_need_no_labels():
     assert "gives 66.7% accuracy" in findings(dataset_of("abcde", label="xxy--"))["Class balance"].text
 
 
-@pytest.mark.parametrize("side, words", [(450, "most second photographs of a lesion, but not all"), (28, "misses many")])
+@pytest.mark.parametrize(
+    "side, words", [(450, "most second photographs of a lesion, but not all"), (28, "misses many")]
+)
 def test_the_reach_of_the_search_is_stated(side, words):
     dataset = dataset_of("abcd", label="xxyy", height=side)
     assert words in findings(dataset)["Lesion ids"].text
