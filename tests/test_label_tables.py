@@ -395,7 +395,7 @@ def test_a_table_past_the_limit_is_refused(look, monkeypatch, name):
     monkeypatch.setattr(grids, "MAX_TABLE_BYTES", 20)
     monkeypatch.setattr(records, "MAX_TABLE_BYTES", 20)
     with pytest.raises(UserError, match="limit"):
-        look({name: FORMATS[name]})
+        look({name: FORMATS[name]}, given=name)
 
 
 @pytest.mark.parametrize(
@@ -425,9 +425,19 @@ def test_a_merged_cell_holds_for_each_of_its_rows(look):
         {"a.csv": csv(image=NAMES[:8], label=LABELS[:8]), "b.csv": csv(image=NAMES[8:], dx=LABELS[8:])},
         {"t.csv": csv(photos=[f"{a}; {b}" for a, b in zip(FILES[::2], FILES[1::2])], label=LABELS[::2])},
         {"t.csv": csv(image_name=NAMES, target=[0] * 4 + [1] * 8, target_name=LABELS)},
+        {f"{name}.json": json.dumps({"name": name, "meta": {"dx": label}}) for name, label in zip(NAMES, LABELS)},
+        {"t.csv": csv(image=NAMES, label=["melanoma.", "ｍelanoma", *LABELS[2:]])},
         {"t.csv": csv(image=NAMES, family_history=LABELS[::-1], Befund=LABELS)},
     ],
-    ids=["a list for each class", "two titles", "several files in a cell", "not ISIC 2020", "history"],
+    ids=[
+        "a list for each class",
+        "two titles",
+        "several files in a cell",
+        "not ISIC 2020",
+        "a file for each image",
+        "slips",
+        "history",
+    ],
 )
 def test_other_ways_to_write_the_same_labels(look, tables):
     assert by_name(look(tables)) == TRUTH
@@ -494,3 +504,15 @@ def test_a_header_of_two_rows(look):
     rows = csv(image=NAMES, clinical=["nevus"] * 11 + ["melanoma"], histological=LABELS).split("\n", 1)[1]
     found = look({"t.csv": "Image,Diagnosis,\n,Clinical,Histological\n" + rows})
     assert asked(found) == ("label", ["Diagnosis Clinical", "Diagnosis Histological", ""])
+
+
+def test_an_unreadable_file_may_hold_the_only_labels(look):
+    tables = {"export.json": FORMATS["list.json"][:-1]}
+    assert "export.json is not valid JSON" in look(tables).problem
+    assert set(by_name(look(tables, label="")).values()) == {""}
+
+
+def test_a_row_about_an_absent_image_is_not_matched_by_the_patient_in_its_name(look):
+    files = ["P1_a.jpg", "P2_a.jpg"]
+    found = look({"t.csv": csv(patient=["P1", "P2"], file=["x.jpg", "y.jpg"], label=["a", "b"])}, files)
+    assert asked(found) == ("id", ["patient", ""])

@@ -71,6 +71,7 @@ SPELLINGS = [
     lambda name: str(int(name.split("/")[1].removesuffix(".jpg"))),
     lambda name: "D:\\study\\" + name.replace("/", "\\"),
     lambda name: "/mnt/converted/" + name.replace(".jpg", ".nii.gz"),
+    lambda name: f"https://example.org/{name}?expires=1",
 ]
 WRITERS = {
     "commas.csv": lambda table, path: table.to_csv(path, index=False),
@@ -78,6 +79,7 @@ WRITERS = {
     "semicolons.csv": lambda table, path: table.to_csv(path, index=False, sep=";", decimal=","),
     "tabs.tsv": lambda table, path: table.to_csv(path, index=False, sep="\t"),
     "book.xlsx": lambda table, path: table.to_excel(path, index=False),
+    "lines.jsonl": lambda table, path: table.to_json(path, orient="records", lines=True),
     "indexed.parquet": lambda table, path: table.set_index("image").to_parquet(path),
 }
 

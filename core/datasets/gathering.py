@@ -9,11 +9,12 @@ from lesionlab.core.datasets import flags, linking, splits, templates, titles
 from lesionlab.core.datasets.columns import named
 from lesionlab.core.datasets.dataset import Skipped, Source
 from lesionlab.core.datasets.files import File, Listing
-from lesionlab.core.datasets.linking import BOTH, Link
+from lesionlab.core.datasets.id_doubts import BOTH
+from lesionlab.core.datasets.linking import Link
 from lesionlab.core.datasets.lookups import Keys
 from lesionlab.core.datasets.matching import Matcher
 from lesionlab.core.datasets.questions import Undecided
-from lesionlab.core.datasets.sheets import Sheet, read_sheets
+from lesionlab.core.datasets.sheets import Sheet, read_sheets, with_records_merged
 from lesionlab.core.datasets.stacking import stack
 from lesionlab.core.datasets.tables import Table
 from lesionlab.core.errors import UserError
@@ -144,7 +145,7 @@ def _read(files: list[File], source: Source, gathered: Gathered) -> list[Sheet]:
         sheets += of_file
         if not of_file:
             gathered.unrelated.append(Sheet(file, [], given=False))
-    return sheets
+    return with_records_merged(sheets)
 
 
 def _says_something(table: Table) -> bool:

@@ -33,7 +33,8 @@ def read_text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
     refuse_large_table(path)
-    return UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
+    content = path.read_bytes() or b"\n"  # the library logs a warning for no bytes at all
+    return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def _begins_with(path: Path, start: bytes) -> bool:

@@ -1,5 +1,7 @@
 """Giving each image one label from its rows."""
 
+import re
+import unicodedata
 from typing import NamedTuple
 
 import pandas as pd
@@ -9,6 +11,7 @@ from lesionlab.core.datasets.columns import FOLDER
 from lesionlab.core.datasets.evidence import Evidence
 from lesionlab.core.datasets.vocabulary import tidy
 
+_DIGIT_WITH_EXPONENT = re.compile(r"(\d)(?:\.0+)?[eE]\+00")  # as NumPy saves a class
 _BLANKS = {"", "?", "-", "–", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?"}  # but `NA` and `None` are labels
 
 
@@ -27,9 +30,22 @@ def _without_blanks(column: pd.Series) -> pd.Series:
     return column[~column.isin(_BLANKS - {"-"} if is_signed else _BLANKS)]
 
 
+def _as_meant(labels: pd.Series) -> pd.Series:
+    """Read `1.0e+00` as 1, and a label with a stray period or in full-width letters as the one that others have."""
+    present = {label.casefold() for label in labels.unique()}
+    meant = {}
+    for label in labels.unique():
+        plain = unicodedata.normalize("NFKC", label).removesuffix(".")
+        if digit := _DIGIT_WITH_EXPONENT.fullmatch(plain):
+            meant[label] = digit[1]
+        else:
+            meant[label] = plain if plain.casefold() in present else label
+    return labels.map(meant)
+
+
 def _settle(name: str, column: pd.Series, folders: pd.Series, ambiguous: set[int], with_row: set[int]) -> Labels:
     """Give each image the label of its stacked rows. Where they disagree, its class folder may decide."""
-    filled = columns.respelled(_without_blanks(column))
+    filled = columns.respelled(_as_meant(_without_blanks(column)))
     first_of_each = filled[~filled.index.duplicated()]
     values = first_of_each.reindex(folders.index, fill_value="").astype(str)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lesionlab.core.datasets import titles
 from lesionlab.core.datasets.columns import MOST_ARMS
-from lesionlab.core.datasets.linking import holds_file_names
+from lesionlab.core.datasets.id_doubts import holds_file_names
 from lesionlab.core.datasets.name_parts import parts_of
 from lesionlab.core.datasets.sheets import Body, Sheet
 from lesionlab.core.datasets.splits import split_of_file
@@ -67,7 +67,7 @@ class Keys:
         title = body.names[shared.place]
         subject = titles.subject(title)
         if not subject:  # as the `id` of lesions.csv
-            subject = {word.removesuffix("s") for word in parts_of(PurePath(sheet.file.filename).stem)}
+            subject = frozenset(word.removesuffix("s") for word in parts_of(PurePath(sheet.file.filename).stem))
             if titles.subject(shared.known) and titles.subject(shared.known) <= subject:
                 return True
         elif subject == titles.subject(shared.known):

@@ -43,7 +43,7 @@ class Question(NamedTuple):
         start = f"{self.text} Choose one ({option}):" if lines else self.text
         if self.role == "label":
             return "\n".join([start, *lines, "Or import without labels (--no-labels)."])
-        return "\n".join([start, *lines, f'Or do without ({option} "").'])
+        return "\n".join([start, *lines, f'Or use no such column ({option} "").'])
 
 
 class Undecided(UserError):

@@ -14,7 +14,7 @@ from lesionlab.core.limits import MAX_TABLE_BYTES
 Record = dict[str, Any]
 
 _MOST_CELLS = MAX_TABLE_BYTES // 2  # as many as a CSV file within the limit can hold
-_MOST_FIELDS_OF_A_ROW = 20  # times as many as an average record has; beyond that, the records are not of one kind
+_MOST_CELLS_FOR_A_VALUE = 20
 # Numbers stay as they are written, so that a long id keeps its digits. NaN is no value.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
@@ -87,6 +87,12 @@ def _flat(record: Record, prefix: str = "") -> Record:
     return flat
 
 
+def are_of_one_kind(records: list[Record]) -> bool:
+    """Tell whether records share enough fields for a table of them not to be nearly all gaps."""
+    fields = {field for record in records for field in record}
+    return len(fields) * len(records) <= _MOST_CELLS_FOR_A_VALUE * sum(len(record) + 1 for record in records)
+
+
 def parse_json(name: str, text: str) -> list[Record]:
     """Return the flat records in JSON or JSON Lines. Each item of a plain list becomes a record of one field."""
     try:
@@ -95,8 +101,7 @@ def parse_json(name: str, text: str) -> list[Record]:
         records = [_flat(row) if isinstance(row, dict) else {"value": _storable(row)} for row in rows]
     except RecursionError:
         raise UserError(f"{name} is nested too deeply to be a table.") from None
-    fields = {field for record in records for field in record}
-    if len(fields) * len(records) > _MOST_FIELDS_OF_A_ROW * sum(len(record) + 1 for record in records):
+    if not are_of_one_kind(records):
         raise UserError(f"{name} is not a table: its records do not have the same fields.")
     return records
 

@@ -89,7 +89,7 @@ def _labels(evidence: Evidence, source: Source) -> Labels:
     try:
         column = choose_label(evidence) if wanted is None else evidence.named(wanted, "label")
     except UserError:
-        stop_at_needed_table(troubles, source, labels=None)
+        stop_at_needed_table([trouble for trouble in troubles if trouble.columns], source, labels=None)
         raise
     labels = read_labels(evidence, column)
     stop_at_needed_table(troubles, source, labels if column else None)

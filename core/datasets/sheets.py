@@ -1,6 +1,7 @@
 """One sheet of a table file: its filled rows, and which of them is the header."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from lesionlab.core.datasets import titles
 from lesionlab.core.datasets.files import File, key_of
 from lesionlab.core.datasets.grids import Grid, read_grids
+from lesionlab.core.datasets.records import are_of_one_kind, as_grid
 from lesionlab.core.datasets.vocabulary import tidy
 from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_TABLE_BYTES
@@ -95,6 +97,25 @@ def read_sheets(file: File, given: bool = False) -> list[Sheet]:
     """Read the sheets of a file that are not empty."""
     sheets = [Sheet(file, _filled_rows(file.name, grid), given) for grid in read_grids(Path(file.path))]
     return [sheet for sheet in sheets if sheet.rows]
+
+
+def with_records_merged(sheets: list[Sheet]) -> list[Sheet]:
+    """Make one sheet of a folder's JSON files of one record each, as some archives write beside every image."""
+    by_folder = defaultdict(list)
+    merged = []
+    for sheet in sheets:
+        if len(sheet.rows) == 2 and sheet.file.filename.casefold().endswith(".json") and not sheet.given:
+            by_folder[sheet.file.folders].append(sheet)
+        else:
+            merged.append(sheet)
+    for folders, single in by_folder.items():
+        records = [dict(zip(sheet.rows[0].cells, sheet.rows[1].cells)) for sheet in single]
+        if len(single) > 1 and are_of_one_kind(records):
+            file = File("", folders, "*.json")
+            merged.append(Sheet(file, _filled_rows(file.name, as_grid(records)), given=False))
+        else:
+            merged += single
+    return merged
 
 
 def count_filled(cells: Sequence[str]) -> int:

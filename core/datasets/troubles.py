@@ -6,16 +6,15 @@ from lesionlab.core.datasets.dataset import Source
 from lesionlab.core.datasets.file_kinds import extension_of
 from lesionlab.core.datasets.gathering import Trouble
 from lesionlab.core.datasets.labels import Labels
-from lesionlab.core.datasets.questions import Undecided
+from lesionlab.core.datasets.questions import NO_LABELS, Question, Undecided
 from lesionlab.core.datasets.vocabulary import diagnosis_of
 
-_OFTEN_NO_TABLE = ("txt", "json", "")
+_OFTEN_NO_TABLE = ("txt", "")
 
 
 def _could_hold_labels(trouble: Trouble) -> bool:
     filename = trouble.file.filename
-    is_called_so = titles.mentions_label(filename) or "metadata" in titles.word_set(filename)
-    return bool(trouble.columns) or is_called_so or extension_of(filename) not in _OFTEN_NO_TABLE
+    return bool(trouble.columns) or titles.mentions_label(filename) or extension_of(filename) not in _OFTEN_NO_TABLE
 
 
 def _is_needed(trouble: Trouble, source: Source, labels: Labels | None) -> bool:
@@ -36,5 +35,8 @@ def stop_at_needed_table(troubles: list[Trouble], source: Source, labels: Labels
     if source.labels:  # the user has said where the truth is
         return
     for trouble in troubles:
-        if _is_needed(trouble, source, labels):
+        if not _is_needed(trouble, source, labels):
+            continue
+        if trouble.columns:
             raise trouble.error
+        raise Undecided(Question("label", f"{trouble.error} It may hold the labels.", [NO_LABELS]))
