@@ -79,7 +79,7 @@ def _scan(lab: Lab, job: Job, root: Path, source: Source, allowed: Allowed) -> F
     job.text = "Reading folders and tables"
     if allowed is not None:
         allowed = [*allowed, root.resolve()]  # an archive unpacks into the workspace
-    return scan(root, source, allowed, drawn_masks=lab.imports / OUTLINES)
+    return scan(root, source, allowed, lab.imports / OUTLINES, job.stage("Drawing outlines"))
 
 
 def preview(lab: Lab, job: Job, source: Source, allowed: Allowed = None) -> Found:
@@ -120,16 +120,19 @@ def save(lab: Lab, record: Record, reading: Reading) -> Dataset:
     scanned = build(record, reading.found.images)
     lab.datasets.save_version(scanned)
     before = {name: edit.digest for name, edit in record.edits.items()}  # also of files that were away
+    split_files = []
     if record.scanned:
-        before |= corrections.digests_by_name(lab.datasets.images(record.scanned))
+        earlier = lab.datasets.images(record.scanned)
+        before |= corrections.digests_by_name(earlier)
+        split_files = regrouping.files_of_splits(record.edits, earlier)
     after = corrections.digests_by_name(scanned.images)
     moved = corrections.renames(before, after)
     edits = corrections.followed(record.edits, moved, after)
-    earlier_files = [moved.get(name, name) for name in before]
+    split_files = [moved.get(name, name) for name in split_files]
     record = replace(
         record,
         source=reading.source,
-        edits=regrouping.with_new_copies(edits, scanned.images, earlier_files),
+        edits=regrouping.with_new_copies(edits, scanned.images, split_files),
         credit=reading.found.credit,
         skipped=reading.found.skipped,
         notes=reading.found.notes,

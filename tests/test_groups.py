@@ -68,7 +68,7 @@ def test_an_import_counts_copies_photographs_and_conflicts():
     images = table("abcdefg", copy="1122345", lookalike="1122334", label="xyxyxyx", split=["train"] * 6 + ["test"])
     assert [note.partition(". ")[0] for note in grouping_notes(images)] == [
         "2 images are copies of others",
-        "1 lesion seems to have been photographed more than once",
+        "1 lesion appears in several pictures: second photographs, or cropped or rotated copies",
         "2 pictures carry two labels or more",
         "1 lesion carries two labels or more",
     ]

@@ -262,3 +262,9 @@ def test_rows_are_grouped_through_chains_and_never_by_an_empty_text():
     lesions = pd.Series(["a", "", "b", "a", ""])
     patients = pd.Series(["", "", "p", "p", ""])
     assert groups.sharing_any([lesions, patients]).tolist() == [0, 1, 0, 0, 4]
+
+
+def test_an_import_says_why_it_has_fewer_groups_than_ids(lab, tmp_path):
+    images = {f"{seed}.jpg": photograph(seed) for seed in range(4)}
+    found = import_folder(lab, with_ids(write(tmp_path, images | {"copy.jpg": ImageOps.mirror(photograph(1))})))
+    assert "The ids give 5 groups. Some of those share a picture, which leaves 4." in found.notes

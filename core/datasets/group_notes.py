@@ -25,10 +25,14 @@ def _two_labels(images: pd.DataFrame, within: pd.Series | np.ndarray) -> np.ndar
     return varies(labels.where(has_label), within) & has_label
 
 
+def _lesion_ids(images: pd.DataFrame) -> pd.Series:
+    """Give each lesion id with its patient's, as it may be unique only within that patient."""
+    return (images["patient"] + "\n" + images["lesion"]).where(images["lesion"] != "", "")
+
+
 def _lesions(images: pd.DataFrame) -> np.ndarray:
-    """Number the images by the lesion that they show. A lesion id may be unique only within its patient."""
-    ids = (images["patient"] + "\n" + images["lesion"]).where(images["lesion"] != "", "")
-    return sharing_any([ids, images["copy"], images["lookalike"]])
+    """Number the images by the lesion that they show."""
+    return sharing_any([_lesion_ids(images), images["copy"], images["lookalike"]])
 
 
 def conflicting(images: pd.DataFrame) -> np.ndarray:
@@ -37,8 +41,11 @@ def conflicting(images: pd.DataFrame) -> np.ndarray:
 
 
 def second_photographs(images: pd.DataFrame) -> np.ndarray:
-    """Mark the images of lesions of which the search found more than one photograph."""
-    return varies(images["copy"], within=images["lookalike"])
+    """Mark the different pictures that show the same skin, unless one lesion id says so already."""
+    lookalikes = images["lookalike"]
+    has_no_id = (images["lesion"] == "").groupby(lookalikes).transform("any").to_numpy()
+    is_news = has_no_id | varies(_lesion_ids(images), within=lookalikes)
+    return is_news & varies(images["copy"], within=lookalikes)
 
 
 def reach_of_search(images: pd.DataFrame) -> str:
@@ -83,12 +90,23 @@ def _copies(images: pd.DataFrame) -> list[str]:
 
 def _photographs(images: pd.DataFrame) -> list[str]:
     count = images["lookalike"][second_photographs(images)].nunique()
-    starts = _counted(count, "lesion seems", "lesions seem")
+    starts = _counted(count, "lesion appears", "lesions appear")
     return [
-        f"{start} to have been photographed more than once. The photographs of a lesion share a group, which the "
-        "audit shows."
+        f"{start} in several pictures: second photographs, or cropped or rotated copies. Those share a group, which "
+        "the audit shows."
         for start in starts
     ]
+
+
+def _across_ids(images: pd.DataFrame) -> list[str]:
+    """Explain why there are fewer groups than the ids give."""
+    if ((images["lesion"] == "") & (images["patient"] == "")).any():
+        return []
+    by_ids = len(set(sharing_any([images["lesion"], images["patient"], images["tie"]])))
+    groups = images["group"].nunique()
+    if groups == by_ids:
+        return []
+    return [f"The ids give {by_ids:,} groups. Some of those share a picture, which leaves {groups:,}."]
 
 
 def _labels(images: pd.DataFrame) -> list[str]:
@@ -114,6 +132,7 @@ def grouping_notes(images: pd.DataFrame) -> list[str]:
     return [
         *_copies(images),
         *_photographs(images),
+        *_across_ids(images),
         *_labels(images),
         *_across_the_split(images),
         *outsized_in_words(images),

@@ -30,7 +30,7 @@ class Job:
         self.result: Any = None
         self.total = 0.0
         self.done = 0.0
-        self.started = time.monotonic()
+        self._stage_started = time.monotonic()  # of the work that `done` and `total` count
         self.cancelled = False
         self.interrupted = False  # cancelled because the process is ending, not by a user
         self.on_cancel: set[Callable[[Job], None]] = set()
@@ -74,6 +74,8 @@ class Job:
 
         def report(done: int, total: int) -> None:
             self.check()
+            if done == 0:
+                self._stage_started = time.monotonic()
             self.text = f"{text}: {done:,} of {total:,}"
             self.done = done * seconds_each
             self.total = total * seconds_each
@@ -95,7 +97,7 @@ class Job:
     @property
     def status(self) -> str:
         """What it is doing, and how long that may still take."""
-        elapsed = time.monotonic() - self.started
+        elapsed = time.monotonic() - self._stage_started
         if not 0.02 < self.fraction < 1 or elapsed < 2:  # any sooner, the estimate is wild
             return self.text
         remaining = elapsed / self.fraction - elapsed

@@ -63,13 +63,13 @@ def _near_duplicates(dataset: Dataset) -> Finding:
     rows = _rows(dataset, group_notes.varies(images["digest"], within=images["copy"]), side_by_side="copy")
     changes = "resized or recompressed"
     if dataset.record.searched:
-        changes = "resized, recompressed, mirrored, turned, cropped or recolored"
+        changes = "resized, recompressed, mirrored, turned or recolored"
     return _about_images("Near duplicates", rows, f"have a {changes} copy. {_COPIES_STAY_TOGETHER}")
 
 
 def _second_photographs(dataset: Dataset) -> Finding:
     rows = _rows(dataset, group_notes.second_photographs(dataset.images), side_by_side="lookalike")
-    problem = "seem to show the same lesion as another photograph. Those share a group."
+    problem = "show the same skin as another: a second photograph, or a cropped or rotated copy. Those share a group."
     return _about_images("Second photographs", rows, problem, if_none="None was found.")
 
 
