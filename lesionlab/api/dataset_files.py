@@ -8,10 +8,10 @@ import pandas as pd
 
 from lesionlab.api.notices import notify
 from lesionlab.api.paths import AnyPath, absolute
-from lesionlab.core.datasets import columns, layouts
+from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.joining import Joined, join
-from lesionlab.core.datasets.vocabulary import one_spelling, words
+from lesionlab.core.datasets.vocabulary import one_spelling
 from lesionlab.core.errors import UserError
 
 AnyFiles: TypeAlias = AnyPath | Iterable[AnyPath]
@@ -48,8 +48,9 @@ def _label_column(table: Joined, wanted: str | None) -> str:
         raise UserError(f"There is no column of labels beside {table.id_column} in {table.title}.")
     if wanted:
         return columns.named(wanted, others, "label")
-    like_labels = [name for name in others if layouts.LABEL_WORDS.intersection(words(name).split())]
-    candidates = like_labels or others
+    candidates = others
+    if any(map(titles.names_label, others)):  # `skin_tone_class` alone is no sign, but `new_label` rivals `label`
+        candidates = list(filter(titles.mentions_label, others))
     if len(candidates) > 1:
         listed = ", ".join(candidates)
         raise UserError(f"Several columns of {table.title} could be the label: {listed}. Choose one (--label-column).")
