@@ -516,3 +516,25 @@ def test_a_row_about_an_absent_image_is_not_matched_by_the_patient_in_its_name(l
     files = ["P1_a.jpg", "P2_a.jpg"]
     found = look({"t.csv": csv(patient=["P1", "P2"], file=["x.jpg", "y.jpg"], label=["a", "b"])}, files)
     assert asked(found) == ("id", ["patient", ""])
+
+
+def test_a_number_is_found_after_the_word_of_its_column(look):
+    files = [f"{13 - case:03}_case_{case}_{13 - case}.jpg" for case in range(1, 13)]
+    assert by_name(look({"t.csv": csv(case=range(1, 13), label=LABELS)}, files)) == dict(zip(files, LABELS))
+
+
+def test_a_number_that_fits_two_places_of_the_names_is_a_question(look):
+    files = [f"2024-{13 - number:02}-15_{number}.jpg" for number in range(1, 13)]
+    assert asked(look({"t.csv": csv(image=range(1, 13), label=LABELS)}, files)) == ("id", ["image", ""])
+
+
+def test_a_vague_title_does_not_win_over_a_table_of_lesions(look):
+    images = csv(image=NAMES, lesion_id=LESIONS, category=["I", "II", "III"] * 4)
+    found = look({"a.csv": images, "b.csv": csv(lesion_id=LESIONS[::2], outcome=["pos", "neg"] * 3)})
+    assert asked(found) == ("label", ["category", "outcome", ""])
+
+
+def test_listed_numbers_that_could_be_rows_or_cases_are_a_question(look):
+    lists = {"train.txt": "\n".join("12345678"), "test.txt": "9\n10\n11\n12"}
+    found = look({"meta.csv": csv(case_num=range(12, 0, -1), image=NAMES, label=LABELS)} | lists)
+    assert asked(found) == ("split", ["split (rows counted from 1)", "split (by the table's own numbers)", ""])

@@ -135,7 +135,9 @@ def add_class(table: Table) -> None:
     if not table.other_columns and diagnosis_of(stem):  # such as melanoma.txt
         table.rows[CLASS] = stem
         return
-    flags = _flags(table.rows, table.other_columns)
+    flags = _flags(
+        table.rows, [name for name in table.other_columns if diagnosis_of(name) or not titles.names_label(name)]
+    )
     classes = _one_hot_columns(flags) if len(flags.columns) > 1 else []
     other_labels = [name for name in table.other_columns if titles.names_label(name) and name not in classes]
     are_diagnoses = any(map(diagnosis_of, classes))

@@ -59,12 +59,17 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in lines_by_width.items()), default=(0, 0))
 
 
+def _is_file_name(word: str) -> bool:
+    return word.rpartition(".")[2].casefold() in EXTENSIONS
+
+
 def _separator(lines: list[str]) -> str:
     """Choose the most regular separator. Spaces count only without any other, and not in a list of file names."""
     best = max(_SEPARATORS, key=lambda separator: _regularity(lines, separator))
     if any(best in line for line in lines):
         return best
-    lists_files = any(line.rpartition(".")[2].strip().casefold() in EXTENSIONS for line in lines)
+    names_per_line = [[_is_file_name(word) for word in line.split()] for line in lines if line.strip()]
+    lists_files = any(are_names[-1] and not are_names[0] for are_names in names_per_line)  # as in `IMG 7.jpg`
     return best if lists_files else " "
 
 

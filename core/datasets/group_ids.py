@@ -61,7 +61,8 @@ def _holds_lesions(evidence: Evidence, name: str, patient: str, notes: list[str]
     if columns.holds_diagnoses(ids) or (are_few and not titles.is_numbering(name)):
         notes.append(f"The column {name} has only {count} values, so it is not taken for lesion ids (--group-column).")
         return False
-    if size > _MOST_IMAGES_OF_A_LESION:
+    are_repeated_words = not has_digits and size >= _LEAST_IMAGES_OF_AN_ARM
+    if size > _MOST_IMAGES_OF_A_LESION or are_repeated_words or (are_few and titles.names_cases(name)):
         text = f"The column {name} makes {count:,} large groups. It may hold ids, or something like study arms."
         instead = questions.group_candidate(patient, _ids(evidence, patient), evidence.images) if patient else None
         candidates = [questions.group_candidate(name, _ids(evidence, name), evidence.images)]

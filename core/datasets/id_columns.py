@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lesionlab.core.datasets import titles
 from lesionlab.core.datasets.matching import Matcher
-from lesionlab.core.datasets.name_parts import Matches
+from lesionlab.core.datasets.name_parts import RIVAL_SHARE, Matches
 from lesionlab.core.datasets.sheets import HEADER_DEPTH, count_filled
 
 Column = Sequence[str]  # its cells, with the header and whatever stands above that
@@ -14,7 +14,6 @@ Column = Sequence[str]  # its cells, with the header and whatever stands above t
 _NUMERAL = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 _TOP_ROWS = 100  # they hold the header, and enough of the rest to tell what a column is like
-RIVAL_SHARE = 0.8  # a second column of numbers that names this share of as many images could be the id too
 
 
 class IdColumn(NamedTuple):
@@ -116,14 +115,21 @@ def by_names_inside(columns: Sequence[Column], matcher: Matcher) -> list[IdColum
     return [max(found, key=lambda each: len(each.matches))] if found else []
 
 
+def _numbers_inside(column: Column, matcher: Matcher) -> Matches:
+    """Take the numbers that follow the column's own title in the names, or else those in the place that fits best."""
+    ids = set(column)
+    nouns = {word for cell in column[:HEADER_DEPTH] for word in titles.subject(cell) if word.isalpha()}
+    return matcher.parts.find_numbers_after(ids, nouns) or next(iter(matcher.parts.find_numbers(ids)), {})
+
+
 def by_numbers_inside(columns: Sequence[Column], matcher: Matcher) -> list[IdColumn]:
     """List the columns of ids whose numbers stand inside the names of images."""
     ids = {place: cells for place, cells in _key_columns(columns).items() if place == 0 or _is_titled_as_id(cells)}
-    found = [IdColumn(place, matcher.parts.find_numbers(set(cells))) for place, cells in ids.items()]
+    found = [IdColumn(place, _numbers_inside(cells, matcher)) for place, cells in ids.items()]
     found = [each for each in found if _fits_most(each, columns[each.place], matcher)]
     return _distinct(_likeliest_numbers(found, columns), columns)
 
 
 def as_told(place: int, column: Column, matcher: Matcher) -> IdColumn:
     """Match a column that is known to be the id, in whichever way fits."""
-    return IdColumn(place, matcher.find_all(set(column)) or matcher.parts.find_numbers(set(column)))
+    return IdColumn(place, matcher.find_all(set(column)) or _numbers_inside(column, matcher))

@@ -6,7 +6,6 @@ from lesionlab.core.datasets import titles
 from lesionlab.core.datasets.files import key_of
 from lesionlab.core.datasets.id_columns import IdColumn
 from lesionlab.core.datasets.matching import Matcher
-from lesionlab.core.datasets.name_parts import parts_of
 from lesionlab.core.datasets.questions import LONGEST_VALUE, SAMPLES, Candidate, Sample
 from lesionlab.core.datasets.sheets import Body
 from lesionlab.core.datasets.vocabulary import words
@@ -41,12 +40,15 @@ def _other_image_column(column: IdColumn, body: Body) -> str:
     return ""
 
 
-def _doubt_of_numbers_inside(column: IdColumn, title: str, matcher: Matcher) -> str:
+def _doubt_of_numbers_inside(column: IdColumn, body: Body, matcher: Matcher) -> str:
     """The 7 of a column `case` is that of `case_7.jpg`, but may not be that of `IMG_0007.jpg`."""
-    subject = titles.subject(title)
-    names = (matcher.images[images[0]].name for images in column.matches.values())
-    is_called_so = subject and all(subject <= set(parts_of(name)) for name in names)
-    return "" if is_called_so else "only as a number inside them"
+    title = body.names[column.place]
+    ids = set(body.column(column.place))
+    if matcher.parts.find_numbers_after(ids, titles.subject(title)):
+        return ""
+    if len(matcher.parts.find_numbers(ids)) > 1:
+        return "in more than one place"
+    return "" if titles.names_images(title) else "only as a number inside them"
 
 
 def _doubt_of_whole_numbers(column: IdColumn, body: Body, matcher: Matcher) -> str:
@@ -71,15 +73,15 @@ def reason_to_doubt(column: IdColumn, body: Body, matcher: Matcher) -> str:
     """Complete "it fits the images' names, but ...", or return an empty text if chance cannot explain the fit."""
     title = body.names[column.place]
     fits_whole_names = any(map(matcher.find, column.matches))
-    if titles.names_images(title) or (fits_whole_names and not column.is_numbers):
+    if fits_whole_names and (titles.names_images(title) or not column.is_numbers):
         return ""
-    if other := _other_image_column(column, body):
+    if not titles.names_images(title) and (other := _other_image_column(column, body)):
         return f"those in {other} do not"
     if not column.is_numbers:
         return ""
     if fits_whole_names:
         return _doubt_of_whole_numbers(column, body, matcher)
-    return _doubt_of_numbers_inside(column, title, matcher)
+    return _doubt_of_numbers_inside(column, body, matcher)
 
 
 def candidate(columns: list[IdColumn], body: Body, matcher: Matcher) -> Candidate:

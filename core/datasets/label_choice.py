@@ -104,7 +104,16 @@ class _Choice:
         if len(called) != 1:
             return called
         rivals = [name for name in self._with_diagnoses() if name not in called and self._challenges(name, called[0])]
+        if titles.is_vague_label(self._title(called[0])) and not self._holds_diagnoses(called[0]):
+            rivals += [name for name in self._possible() if self._is_from_lookup(name) and name not in called + rivals]
         return called + rivals
+
+    def _is_from_lookup(self, name: str) -> bool:
+        """A table that describes lesions, and no images, is there to say what they are."""
+        is_of_lesions = any(
+            table.is_lookup and not titles.names_patients(table.id_column) for table in self._tables(name)
+        )
+        return is_of_lesions and not titles.is_bystander(name)
 
     def _possible(self) -> list[str]:
         """List the columns that sort the images into a few sets, and are not known to hold ids."""
@@ -144,7 +153,7 @@ class _Choice:
         if titles.names_groups(title) or self._empty:
             return False
         has_no_title = titles.UNTITLED.fullmatch(title) or title == "value"
-        return bool(has_no_title or diagnosis_of(title)) or titles.names_label(title) or self._is_of_label_file(name)
+        return bool(has_no_title or diagnosis_of(title)) or titles.may_name_label(title) or self._is_of_label_file(name)
 
     def choose(self) -> str:
         """Return the label's column, or an empty text if nothing here could be it."""

@@ -13,10 +13,13 @@ from lesionlab.core.datasets.folders import Folders, split_in
 from lesionlab.core.datasets.name_parts import Matches, NameParts
 from lesionlab.core.datasets.vocabulary import split_of, tidy
 
-_WHOLE_NUMBER = re.compile(r"0*(\d*)(?:[.,]0+)?")  # captures the 7 of 007 and of 7.0
+_WHOLE_NUMBER = re.compile(r"(?:# ?(?=\d))?0*(\d*)(?:[.,]0+)?")  # captures the 7 of 007, #7 and 7.0
 _CONVERTED = re.compile(r"\.(nrrd|nii|nii\.gz|mha|mhd|dcm|npy|npz|pt)$")
 _LOCAL_FILE = re.compile(r"[?&]d=([^&]+)")  # as in Label Studio's /data/local-files/?d=images/1.jpg
-_UPLOAD_PREFIX = re.compile(r"^(?!(19|20)\d\d[01]\d[0-3]\d-)[0-9a-f]{8}(-?[0-9a-f]{4}){0,6}-")  # but not a date
+_UPLOAD_FOLDER = re.compile(r"^.*upload/\d+/")  # its number is a project's, and no folder of the user's
+_UUID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){6}[-_]"
+_SHORT_HASH = r"(?!(19|20)\d\d[01]\d[0-3]\d-)[0-9a-f]{8}-"  # but not a date
+_UPLOAD_PREFIX = re.compile(f"^({_UUID}|{_SHORT_HASH})")
 _BETWEEN_NAMES = re.compile(r"[;,|]")  # in a cell that lists several files
 _DROPPED_IN_UPLOADS = re.compile(r"[^-\w.]")
 
@@ -140,7 +143,10 @@ class Matcher:
         return matches
 
     def _find_path(self, text: str, hints: Sequence[str]) -> list[int]:
-        *folders, filename = text.replace("\\", "/").split("/")
+        path = text.replace("\\", "/")
+        if "upload/" in path:
+            path = _UPLOAD_FOLDER.sub("", path)
+        *folders, filename = path.split("/")
         key = key_of(filename)
         if key and key not in self._by_key:
             key = self._as_files_spell_it(key)

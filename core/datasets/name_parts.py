@@ -10,6 +10,7 @@ from lesionlab.core.datasets.files import File, key_of
 
 Matches = dict[str, list[int]]  # the positions of the images that each id names
 
+RIVAL_SHARE = 0.8  # a second reading that matches this share of as many ids could be the right one too
 _WORD = re.compile(r"[^\W_]+")
 _NUMBERED_WORD = re.compile(r"([^\W\d]*)0*(\d+)([^\W\d]*)")  # such as img007 or 12b, but not a hash
 _LONGEST_ID = 255  # no file name is longer
@@ -94,14 +95,23 @@ class NameParts:
                 occurrences += [each for each in self._occurrences(text, parts) if each.image not in taken]
         return _as_matches(occurrences)
 
-    def find_numbers(self, ids: Collection[str]) -> Matches:
-        """Match the ids that are numbers. Of the two in `lesion_7_2`, the one counts in whose place most ids occur."""
-        by_place = defaultdict(list)
+    def _numbers(self, ids: Collection[str]) -> Iterator[_Occurrence]:
         for text in ids:
             parts = _parts_of_id(text)
             if parts and all(map(str.isdecimal, parts)):
-                for occurrence in self._occurrences(text, parts):
-                    numbers_before = sum(map(str.isdecimal, self._names[occurrence.image][: occurrence.start]))
-                    by_place[numbers_before].append(occurrence)
-        places = [_as_matches(by_place[place]) for place in sorted(by_place)]
-        return max(places, key=len, default={})
+                yield from self._occurrences(text, parts)
+
+    def find_numbers_after(self, ids: Collection[str], nouns: Collection[str]) -> Matches:
+        """Match the numbers that follow one of the nouns, as 7 follows `case` in `002_case_7.jpg`."""
+        found = self._numbers(ids)
+        return _as_matches([each for each in found if each.start and self._names[each.image][each.start - 1] in nouns])
+
+    def find_numbers(self, ids: Collection[str]) -> list[Matches]:
+        """Match numbers in one place of the names at a time. List the places that fit about as well as the best."""
+        by_place = defaultdict(list)
+        for occurrence in self._numbers(ids):
+            numbers_before = sum(map(str.isdecimal, self._names[occurrence.image][: occurrence.start]))
+            by_place[numbers_before].append(occurrence)
+        last_first = [_as_matches(by_place[place]) for place in sorted(by_place, reverse=True)]
+        best_first = sorted(last_first, key=len, reverse=True)
+        return [matches for matches in best_first if len(matches) > RIVAL_SHARE * len(best_first[0])]

@@ -18,6 +18,7 @@ from lesionlab.core.datasets.columns import named
 from lesionlab.core.datasets.files import File
 from lesionlab.core.datasets.grids import Grid, is_json, is_parquet, read_grids, read_text
 from lesionlab.core.datasets.matching import Matcher
+from lesionlab.core.datasets.name_parts import RIVAL_SHARE
 from lesionlab.core.datasets.sheets import column_names, find_header
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.errors import UserError
@@ -71,7 +72,7 @@ def _id_place(title: str, cells: pd.DataFrame, finder: Finder, header: Sequence[
         columns.append([*header[place : place + 1], *_as_text(cells.iloc[:, place])] if is_possible else [])
     found = id_columns.by_whole_names(columns, finder) or id_columns.by_names_inside(columns, finder)
     most = max((len(each.images) for each in found), default=0)
-    places = [each.place for each in found if len(each.images) > id_columns.RIVAL_SHARE * most]
+    places = [each.place for each in found if len(each.images) > RIVAL_SHARE * most]
     if len(places) > 1:
         raise UserError(
             f"Column {places[0] + 1} and column {places[1] + 1} of {title} could both name the images. "

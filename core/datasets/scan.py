@@ -169,7 +169,7 @@ def scan(
     """
     listing = list_files(root, Path(source.masks) if source.masks else None, allowed)
     if not listing.images:
-        raise UserError(f"There are no images in {source.path}.")
+        raise UserError(listing.why_no_images(source.path))
     receipt = read_receipt(root)
     annotations = read_annotations(listing, drawn_masks, source.labels, progress)
 

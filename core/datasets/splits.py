@@ -14,6 +14,7 @@ from lesionlab.core.datasets.vocabulary import split_of, words
 from lesionlab.core.errors import UserError
 
 FROM_TABLES = "split (from the tables' names)"
+FROM_NUMBERS = "split (by the table's own numbers)"
 FROM_ROWS = {0: "split (rows counted from 0)", 1: "split (rows counted from 1)"}
 
 _INDEX_WORDS = {"index", "indexes", "indices", "idx", "row", "rows"}
@@ -59,6 +60,16 @@ def _one_split_each(images: list[int], splits: list[str], count: int) -> pd.Seri
     return pairs.set_index("image")["split"].reindex(range(count), fill_value="").astype(str)
 
 
+def _by_own_numbers(table: Table, numbered: list[tuple[int, str]], count: int) -> dict[str, pd.Series | None]:
+    """Read the numbers as those of a column such as `case_num`, if it has them all."""
+    splits = {str(number): split for number, split in numbered}
+    for name in filter(titles.is_numbering, table.rows):
+        listed = table.rows[name].map(splits).dropna()
+        if set(splits) <= set(table.rows[name]) and len(splits) == len(numbered):
+            return {FROM_NUMBERS: _one_split_each(listed.index.tolist(), listed.tolist(), count)}
+    return {}
+
+
 def from_row_numbers(lists: list[Sheet], tables: list[Table], count: int) -> dict[str, pd.Series]:
     """Read lists of row numbers as a split of the one table that they fit, for each way of counting that fits."""
     numbered = [(number, split_of_file(sheet.file)) for sheet in lists for number in row_numbers(sheet)]
@@ -79,6 +90,8 @@ def from_row_numbers(lists: list[Sheet], tables: list[Table], count: int) -> dic
             listed = pd.DataFrame(numbered, columns=["number", "split"])
             joined = rows.assign(number=rows["place"] + first).merge(listed, on="number")
             found[name] = _one_split_each(joined["image"].tolist(), joined["split"].tolist(), count)
+    if not all(map(is_called_indexes, lists)):
+        found |= _by_own_numbers(table, numbered, count)
     return {name: splits for name, splits in found.items() if splits is not None}
 
 
@@ -121,6 +134,11 @@ def _divides(splits: pd.Series) -> bool:
     return splits.nunique() > 1 and set(splits) != {"train", ""}
 
 
+def _is_a_fragment(column: pd.Series) -> bool:
+    """A column that marks training images, and yet leaves most images blank, is about a few of them only."""
+    return len(filled(column)) < len(column) / 2 and "train" in set(_meanings(column))
+
+
 def _question(text: str, names: list[str], offered: pd.DataFrame, images: list[File]) -> Undecided:
     candidates = [questions.split_candidate(name, offered[name], images) for name in names]
     no_split = Candidate("", "No split: studies use cross-validation", [])
@@ -129,14 +147,16 @@ def _question(text: str, names: list[str], offered: pd.DataFrame, images: list[F
 
 def choose_column(offered: pd.DataFrame, images: list[File]) -> str:
     """Choose among the columns of the images that are kept: a table's own, else row numbers, folders, table names."""
-    added = [*FROM_ROWS.values(), FOLDER_SPLIT, FROM_TABLES]
+    from_lists = [*FROM_ROWS.values(), FROM_NUMBERS]
+    added = [*from_lists, FOLDER_SPLIT, FROM_TABLES]
     own = [name for name, column in offered.items() if name not in added and holds_splits(name, column)]
+    own = [name for name in own if not _is_a_fragment(offered[name])]
     for name in own:
         if strange := [value for value in filled(offered[name]).unique() if not _meaning(name, value)]:
             text = f"The split column {name} holds '{strange[0]}', which is not train, val or test."
             raise _question(text, [other for other in own if other != name], offered, images)
     dividing = [name for name in own if _divides(_meanings(offered[name]))]
-    dividing = dividing or [name for name in FROM_ROWS.values() if name in offered]
+    dividing = dividing or [name for name in from_lists if name in offered]
     distinct = list({tuple(_meanings(offered[name])): name for name in reversed(dividing)}.values())[::-1]
     called_split = [name for name in distinct if words(name) == "split"]
     if len(distinct) > 1 and not called_split:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.tables import Table
-from lesionlab.core.datasets.vocabulary import diagnosis_of, malignancy_of
+from lesionlab.core.datasets.vocabulary import diagnosis_of, malignancy_of, split_of
 
 _SUBMISSION_WORDS = {"submission", "submissions", "submit"}
 _EXAMPLE_WORDS = {"template", "example", "sample", "dummy", "baseline"}
@@ -87,12 +87,14 @@ class Judge:
         return is_suspect and _are_zeros(answers) and len(self._constant) == 1
 
     def is_in_doubt(self, table: Table) -> bool:
-        """Tell a table that calls every image malignant. It may be a template, or add examples of a rare class."""
-        if table.given or table.export or table not in self._constant or not self._is_filler(table):
-            return False
-        answer = table.rows[_answer_columns(table)[0]].iloc[0]
+        """Tell a table of one class that may be a template, or may add melanomas or healthy controls."""
         is_called_so = titles.word_set(table.name) & (_EXAMPLE_WORDS | _SUBMISSION_WORDS) or titles.is_guess(table.name)
-        return malignancy_of(answer) == "malignant" and not is_called_so
+        if table.given or table.export or is_called_so:
+            return False
+        if table in self._constant:
+            answer = table.rows[_answer_columns(table)[0]].iloc[0]
+            return malignancy_of(answer) == "malignant" and self._is_filler(table)
+        return split_of(table.name) != "test" and self._has_zeros_for_labels(table)
 
     def _has_zeros_for_labels(self, table: Table) -> bool:
         """Tell a table such as test.csv, which has patient data, and a label that is 0 in every row."""
@@ -107,7 +109,8 @@ class Judge:
             return None
         stem = PurePath(table.name).stem
         answers = _answer_columns(table)
-        if titles.word_set(stem) & _SUBMISSION_WORDS and answers:
+        is_example = bool(titles.word_set(stem) & _EXAMPLE_WORDS)
+        if answers and titles.word_set(stem) & _SUBMISSION_WORDS and (is_example or self._varied != {table}):
             return Verdict(answers, "it is a submission, or a template for one")
         if _holds_scores(table):
             return Verdict(answers, "it holds predictions")

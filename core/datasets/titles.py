@@ -31,6 +31,7 @@ _LABELS |= _set("histology histopathology histo histologie")
 # Words that leave a label a label, as in `final diagnosis`. With any other, as in `skin tone class`, it is in doubt.
 _AROUND_LABELS = _NUMBERING | _set("true ground gt final main primary full short name text idx binary benign is or vs")
 _AROUND_LABELS |= _set("lesion image disease tumor tumour clinical histological histologic histopathological")
+_OUTCOMES = {"outcome", "result", "y", "condition", "disease", "type", "kind", "lesion type", "biopsy result"}
 _GUESSES = _set("pred preds predicted prediction predictions probability prob proba guess pseudo")
 _BYSTANDERS = _set("tone fitzpatrick fitspatrick phototype ethnicity race age sex gender male female history")
 _BYSTANDERS |= _set("camera device quality hospital clinic center centre source site batch annotator date year fold")
@@ -127,6 +128,16 @@ def mentions_label(title: str) -> bool:
 def names_label(title: str) -> bool:
     """Tell a title that can only mean the class, such as `dx` or `diagnosis_2`, but not `skin_tone_class`."""
     return mentions_label(title) and all(map(str.isdecimal, word_set(title) - _LABELS - _AROUND_LABELS))
+
+
+def is_vague_label(title: str) -> bool:
+    """Tell a title that people also give to other ways of sorting images."""
+    return words(title) in ("class", "category")
+
+
+def may_name_label(title: str) -> bool:
+    """Tell a title such as `outcome`, which means the class where nothing else could."""
+    return names_label(title) or words(title) in _OUTCOMES
 
 
 def is_patient_fact(title: str) -> bool:
