@@ -538,3 +538,9 @@ def test_listed_numbers_that_could_be_rows_or_cases_are_a_question(look):
     lists = {"train.txt": "\n".join("12345678"), "test.txt": "9\n10\n11\n12"}
     found = look({"meta.csv": csv(case_num=range(12, 0, -1), image=NAMES, label=LABELS)} | lists)
     assert asked(found) == ("split", ["split (rows counted from 1)", "split (by the table's own numbers)", ""])
+
+
+def test_a_template_does_not_replace_one_hot_classes_with_unknown_names(look):
+    truth = csv(image=NAMES, alpha=ONE_HOT["MEL"], beta=ONE_HOT["NV"], gamma=ONE_HOT["other"])
+    found = look({"a.csv": truth, "b.csv": csv(image=EXTRA, label="benign")}, FILES + [f"{name}.jpg" for name in EXTRA])
+    assert list(by_name(found).values()) == ["alpha"] * 4 + ["beta"] * 4 + ["gamma"] * 4

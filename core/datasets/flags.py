@@ -125,6 +125,17 @@ def _one_hot_columns(flags: pd.DataFrame) -> list[str]:
     return max(one_hot, key=lambda names: (sum(bool(diagnosis_of(name)) for name in names), len(names)), default=[])
 
 
+def _class_flags(table: Table) -> pd.DataFrame:
+    names = [name for name in table.other_columns if diagnosis_of(name) or not titles.names_label(name)]
+    return _flags(table.rows, names)
+
+
+def has_one_hot_columns(table: Table) -> bool:
+    """Tell whether some of a table's columns are one-hot, whatever they are called."""
+    flags = _class_flags(table)
+    return len(flags.columns) > 1 and bool(_one_hot_columns(flags))
+
+
 def add_class(table: Table) -> None:
     """Add a CLASS column to a table that follows a public layout, is one-hot, or lists the images of one class."""
     for layout in layouts.LAYOUTS:
@@ -135,9 +146,7 @@ def add_class(table: Table) -> None:
     if not table.other_columns and diagnosis_of(stem):  # such as melanoma.txt
         table.rows[CLASS] = stem
         return
-    flags = _flags(
-        table.rows, [name for name in table.other_columns if diagnosis_of(name) or not titles.names_label(name)]
-    )
+    flags = _class_flags(table)
     classes = _one_hot_columns(flags) if len(flags.columns) > 1 else []
     other_labels = [name for name in table.other_columns if titles.names_label(name) and name not in classes]
     are_diagnoses = any(map(diagnosis_of, classes))

@@ -153,17 +153,26 @@ def _says_something(table: Table) -> bool:
     return bool(has_content or titles.names_groups(table.id_column) or splits.split_of_file(table.file))
 
 
-def _sort_out(gathered: Gathered) -> None:
-    """Set templates aside, and give the other tables their classes. The user's own come first, and lookups last."""
+def _set_templates_aside(gathered: Gathered) -> None:
     judge = templates.Judge(gathered.tables)
-    kept = []
+    verdicts = {table: judge.verdict(table) for table in gathered.tables}
     for table in gathered.tables:
         table.may_be_template = judge.is_in_doubt(table)
-        if verdict := judge.verdict(table):
+    kept = []
+    for table, verdict in verdicts.items():
+        if verdict:
             table.rows = table.rows.drop(columns=verdict.columns)
             gathered.set_aside.append(Skipped(table.name, verdict.reason))
-            if not any(map(titles.names_groups, table.rows)):  # its ids are still of use
-                continue
+        has_ids_of_use = any(map(titles.names_groups, table.rows))
+        if not verdict or has_ids_of_use:
+            kept.append(table)
+    gathered.tables = kept
+
+
+def _add_classes(gathered: Gathered) -> None:
+    """Give the tables their classes, and put the user's own first and the lookups last."""
+    kept = []
+    for table in gathered.tables:
         try:
             flags.add_class(table)
         except UserError as error:
@@ -204,6 +213,7 @@ def gather(listing: Listing, source: Source, exported: list[Table], used: set[st
         for sheet in _Joiner(sheets, listing.images, source.columns.id, gathered).run():
             is_row_list = splits.row_numbers(sheet) and not titles.is_known(sheet.columns[-1][0])
             (gathered.row_lists if is_row_list else gathered.unrelated).append(sheet)
-    _sort_out(gathered)
+    _set_templates_aside(gathered)
+    _add_classes(gathered)
     _refuse_unused_choices(gathered, listing, source)
     return gathered

@@ -56,7 +56,7 @@ def _doubt_of_whole_numbers(column: IdColumn, body: Body, matcher: Matcher) -> s
     cells = body.column(column.place)
     coverage = len(column.images) / len(matcher.images)
     names_few = coverage < 1 / 2
-    is_called_id = words(title) == "id" or titles.names_groups(title) or not body.header
+    is_called_id = words(title) in ("id", "sample", "specimen") or titles.names_groups(title) or not body.header
     if titles.names_groups(title) and coverage < _LEAST_COVERAGE:
         return "it may number something else"
     if titles.is_patient_fact(title) or titles.mentions_label(title) or (names_few and not is_called_id):

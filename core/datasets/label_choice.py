@@ -104,9 +104,16 @@ class _Choice:
         if len(called) != 1:
             return called
         rivals = [name for name in self._with_diagnoses() if name not in called and self._challenges(name, called[0])]
-        if titles.is_vague_label(self._title(called[0])) and not self._holds_diagnoses(called[0]):
-            rivals += [name for name in self._possible() if self._is_from_lookup(name) and name not in called + rivals]
-        return called + rivals
+        return list(dict.fromkeys(called + rivals + self._rivals_of_weak(called[0])))
+
+    def _rivals_of_weak(self, name: str) -> list[str]:
+        """Any class outweighs a label with one value. A table of lesions outweighs a `category` of the images."""
+        if filled(self._offered[name]).nunique() == 1:
+            return [other for other in self._possible() if other == FOLDER or not titles.is_bystander(other)]
+        is_vague = titles.is_vague_label(self._title(name)) and not self._holds_diagnoses(name)
+        if is_vague and not self._is_from_lookup(name):
+            return list(filter(self._is_from_lookup, self._possible()))
+        return []
 
     def _is_from_lookup(self, name: str) -> bool:
         """A table that describes lesions, and no images, is there to say what they are."""
@@ -127,7 +134,8 @@ class _Choice:
             has_few_values = not is_id and 1 < cells.str.casefold().nunique() <= most_classes
             if has_few_values or titles.mentions_label(title) or holds_diagnoses(cells):
                 names.append(name)
-        return self._distinct(sorted(names, key=lambda name: not self._holds_diagnoses(name)))
+        names.sort(key=lambda name: not (self._holds_diagnoses(name) or titles.may_name_label(name)))
+        return self._distinct(names)
 
     def _folders_repeat_ids(self) -> bool:
         ids = [name for name in self._origins if titles.names_groups(name) and titles.is_numbering(name)]

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
-from lesionlab.core.datasets import columns, titles
+from lesionlab.core.datasets import columns, flags, titles
 from lesionlab.core.datasets.tables import Table
 from lesionlab.core.datasets.vocabulary import diagnosis_of, malignancy_of, split_of
 
@@ -55,10 +55,10 @@ def _varies(table: Table) -> bool:
     """Tell whether a table gives different images different classes."""
     for name in table.other_columns:
         column = table.rows[name]
-        is_about_class = titles.names_label(name) or diagnosis_of(name) or columns.holds_diagnoses(column)
+        is_about_class = titles.may_name_label(name) or diagnosis_of(name) or columns.holds_diagnoses(column)
         if is_about_class and column.nunique() > 1:
             return True
-    return False
+    return flags.has_one_hot_columns(table) and not _is_constant(table)
 
 
 class Judge:

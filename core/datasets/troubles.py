@@ -12,6 +12,11 @@ from lesionlab.core.datasets.vocabulary import diagnosis_of
 _OFTEN_NO_TABLE = ("txt", "")
 
 
+def has_label_column(trouble: Trouble) -> bool:
+    """Tell whether a table's titles are known, and one of them is a label's."""
+    return any(titles.may_name_label(name) or diagnosis_of(name) for name in trouble.columns)
+
+
 def _could_hold_labels(trouble: Trouble) -> bool:
     filename = trouble.file.filename
     return bool(trouble.columns) or titles.mentions_label(filename) or extension_of(filename) not in _OFTEN_NO_TABLE
@@ -24,10 +29,9 @@ def _is_needed(trouble: Trouble, source: Source, labels: Labels | None) -> bool:
         return False
     if labels is None:
         return _could_hold_labels(trouble)
-    holds_labels = any(titles.names_label(name) or diagnosis_of(name) for name in trouble.columns)
     goes_by_folders = labels.column == FOLDER and source.columns.label is None
     is_about_the_images = not isinstance(trouble.error, Undecided)  # else its numbers may fit them by chance
-    return holds_labels and (goes_by_folders or (is_about_the_images and bool(labels.problems)))
+    return has_label_column(trouble) and (goes_by_folders or (is_about_the_images and bool(labels.problems)))
 
 
 def stop_at_needed_table(troubles: list[Trouble], source: Source, labels: Labels | None) -> None:
@@ -39,4 +43,6 @@ def stop_at_needed_table(troubles: list[Trouble], source: Source, labels: Labels
             continue
         if trouble.columns:
             raise trouble.error
-        raise Undecided(Question("label", f"{trouble.error} It may hold the labels.", [NO_LABELS]))
+        raise Undecided(
+            Question("label", f"{str(trouble.error).removesuffix('.')}. It may hold the labels.", [NO_LABELS])
+        )
