@@ -324,6 +324,11 @@ def test_columns_that_may_be_bystanders_are_a_question(look, columns):
     assert asked(look({"meta.csv": csv(image=NAMES, **columns)})) == ("label", [*columns, ""])
 
 
+def test_two_opposite_flags_that_are_no_diagnoses_are_a_question(look):
+    found = look({"labels.csv": csv(image=NAMES, ulcerated=[1, 0] * 6, biopsied=[0, 1] * 6)})
+    assert asked(found) == ("label", ["class (from the table)", "ulcerated", "biopsied", ""])
+
+
 def test_a_table_of_patient_facts_alone_gives_unlabelled_images(look):
     found = look({"meta.csv": csv(image=NAMES, sex=["f", "m"] * 6, lesion_id=LESIONS)})
     assert set(by_name(found).values()) == {""}
@@ -383,6 +388,13 @@ def test_two_other_columns_of_images_are_a_question(look):
     both = look(tables, id="before + after")
     assert by_name(both) == TRUTH
     assert both.images["tie"].nunique() == 6
+
+
+def test_the_question_of_a_table_that_leads_to_the_labels_comes_first(look):
+    images = csv(lesion_id=LESIONS[::2], before=FILES[::2], after=FILES[1::2])
+    tables = {"a.csv": images, "b.csv": csv(lesion_id=LESIONS[::2], dx=LABELS[::2])}
+    assert look(tables).question.role == "id"
+    assert by_name(look(tables, id="before + after")) == TRUTH
 
 
 def test_the_given_table_may_be_keyed_by_lesion(look):

@@ -151,5 +151,8 @@ def add_class(table: Table) -> None:
     other_labels = [name for name in table.other_columns if titles.names_label(name) and name not in classes]
     are_diagnoses = any(map(diagnosis_of, classes))
     if classes and all(are_diagnoses and name in flags for name in other_labels):
+        own_columns = table.rows[classes]
         _replace_by_class(table, flags[classes])
+        if len(classes) == 2 and not are_diagnoses:  # they may be two facts after all, and either the label
+            table.rows = pd.concat([table.rows, own_columns], axis=1)
         table.layout = ONE_HOT

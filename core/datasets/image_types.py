@@ -18,7 +18,7 @@ COLUMN = "image type"  # added to a table that has a column of images for each k
 
 _SPELLINGS = {
     DERMOSCOPIC: re.compile(r"\b(derm|dermo|dsc|dscope|derm(at)?os[ck]op\w*)\b"),
-    CLINICAL: re.compile(r"\b(clin|clinic|clinical|macro|macroscopic|klinisch)\b"),
+    CLINICAL: re.compile(r"\b(clin|clinic|clinical|smartphone|macro|macroscopic|klinisch)\b"),
 }
 _TITLES = {COLUMN, "img type", "photo type", "image kind", "modality", "image modality", "imaging modality"}
 _VAGUE_TITLES = {"type", "kind", "view"}

@@ -135,7 +135,10 @@ class _Choice:
             if has_few_values or titles.mentions_label(title) or holds_diagnoses(cells):
                 names.append(name)
         names.sort(key=lambda name: not (self._holds_diagnoses(name) or titles.may_name_label(name)))
-        return self._distinct(names)
+        distinct = self._distinct(names)
+        if CLASS in distinct and not self._has_many_flags(CLASS):  # each of its two flags could be the label too
+            distinct += [name for name in self._offered[CLASS].unique() if name in names and name not in distinct]
+        return distinct
 
     def _folders_repeat_ids(self) -> bool:
         ids = [name for name in self._origins if titles.names_groups(name) and titles.is_numbering(name)]

@@ -20,7 +20,7 @@ from lesionlab.core.datasets.questions import Question, Undecided
 from lesionlab.core.datasets.receipt import read_receipt
 from lesionlab.core.datasets.tables import Table
 from lesionlab.core.datasets.ties import read_ties
-from lesionlab.core.datasets.troubles import has_label_column, stop_at_needed_table
+from lesionlab.core.datasets.troubles import leads_to_labels, stop_at_needed_table
 from lesionlab.core.datasets.vocabulary import tidy, words
 from lesionlab.core.datasets.zips import Progress
 from lesionlab.core.errors import UserError
@@ -89,7 +89,7 @@ def _labels(evidence: Evidence, source: Source) -> Labels:
     try:
         column = choose_label(evidence) if wanted is None else evidence.named(wanted, "label")
     except UserError:
-        stop_at_needed_table(list(filter(has_label_column, troubles)), source, labels=None)
+        stop_at_needed_table(list(filter(leads_to_labels, troubles)), source, labels=None)
         raise
     labels = read_labels(evidence, column)
     stop_at_needed_table(troubles, source, labels if column else None)

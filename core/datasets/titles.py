@@ -36,6 +36,7 @@ _GUESSES = _set("pred preds predicted prediction predictions probability prob pr
 _BYSTANDERS = _set("tone fitzpatrick fitspatrick phototype ethnicity race age sex gender male female history")
 _BYSTANDERS |= _set("camera device quality hospital clinic center centre source site batch annotator date year fold")
 _BYSTANDERS |= _set("width height license licence head trunk torso arm leg left right polarized hair ruler")
+_BYSTANDERS |= _set("previous prior family view")
 _REMARKS = _set("method reason conclusion verdict status note notes comment comments remark")
 _PATIENT_FACTS = {name for names in PATIENT_COLUMNS.values() for name in names}
 

@@ -12,9 +12,17 @@ from lesionlab.core.datasets.vocabulary import diagnosis_of
 _OFTEN_NO_TABLE = ("txt", "")
 
 
-def has_label_column(trouble: Trouble) -> bool:
-    """Tell whether a table's titles are known, and one of them is a label's."""
+def _has_label_column(trouble: Trouble) -> bool:
     return any(titles.may_name_label(name) or diagnosis_of(name) for name in trouble.columns)
+
+
+def _has_id_column(trouble: Trouble) -> bool:
+    return any(map(titles.names_groups, trouble.columns))
+
+
+def leads_to_labels(trouble: Trouble) -> bool:
+    """Tell whether a table is known to have labels, or ids through which another table's could be joined."""
+    return _has_label_column(trouble) or _has_id_column(trouble)
 
 
 def _could_hold_labels(trouble: Trouble) -> bool:
@@ -23,7 +31,7 @@ def _could_hold_labels(trouble: Trouble) -> bool:
 
 
 def _is_needed(trouble: Trouble, source: Source, labels: Labels | None) -> bool:
-    if source.columns.group is None and any(map(titles.names_groups, trouble.columns)):
+    if source.columns.group is None and _has_id_column(trouble):
         return True
     if source.columns.label == "":
         return False
@@ -31,7 +39,7 @@ def _is_needed(trouble: Trouble, source: Source, labels: Labels | None) -> bool:
         return _could_hold_labels(trouble)
     goes_by_folders = labels.column == FOLDER and source.columns.label is None
     is_about_the_images = not isinstance(trouble.error, Undecided)  # else its numbers may fit them by chance
-    return has_label_column(trouble) and (goes_by_folders or (is_about_the_images and bool(labels.problems)))
+    return _has_label_column(trouble) and (goes_by_folders or (is_about_the_images and bool(labels.problems)))
 
 
 def stop_at_needed_table(troubles: list[Trouble], source: Source, labels: Labels | None) -> None:
