@@ -42,10 +42,10 @@ def _search_pictures() -> None:
     report = Job().stage("")
     for codes, propose in (
         (sketch.whole_pictures(sketches), proposals.of_whole_pictures),
-        (sketch.landmarks(sketches), proposals.of_landmarks),
+        (sketch.landmarks(sketches), partial(proposals.of_landmarks, partners=1, report=report)),
     ):
         found = index.neighbours(codes.landmarks, codes.owners, codes.owners >= 0, sortings=1, report=report)
-        list(propose(codes, found, report))
+        list(propose(codes, found))
     groups.sharing_any([np.arange(2)])
 
 

@@ -5,12 +5,15 @@ that are nearly equal mostly agree in those bits. Several such sortings catch th
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lesionlab.core.datasets.likeness.codes import BITS, distance
 from lesionlab.core.jit import kernel
+from lesionlab.core.runtime.machine import CORES
 
 Report = Callable[[int, int], None]  # takes the steps done and their total, and may raise `Cancelled`
 
@@ -19,6 +22,7 @@ FAR = 2 * BITS  # the distance of a code that has no neighbour
 _REACH = 64  # codes on either side
 _STEADY_BITS = 40  # the slowest waves, whose signs noise flips the least
 _CODES_PER_KEY = 32
+_STRETCH = 2**14  # codes that are worked on at a time
 
 
 class Neighbours(NamedTuple):
@@ -32,11 +36,12 @@ class Neighbours(NamedTuple):
 def _sorted_by_bits(words: np.ndarray, bits: np.ndarray) -> np.ndarray:
     """Return the order of the words by some of their bits. It is a counting sort."""
     keys = np.zeros(len(words), np.uint32)
-    for position, word in enumerate(words):
-        picked = np.uint64(0)
+    for start in range(0, len(words), _STRETCH):  # a stretch stays in the processor's cache from bit to bit
+        some_words = words[start : start + _STRETCH]
+        some_keys = keys[start : start + _STRETCH]
         for bit in bits:
-            picked = (picked << np.uint64(1)) | ((word >> bit) & np.uint64(1))
-        keys[position] = picked
+            for place in range(len(some_words)):
+                some_keys[place] = 2 * some_keys[place] + np.uint32((some_words[place] >> bit) & np.uint64(1))
     next_places = np.zeros(2 ** len(bits) + 1, np.int64)
     for key in keys:
         next_places[key + 1] += 1
@@ -63,21 +68,31 @@ def nearest(
 
 @kernel
 def _look_around(
-    order: np.ndarray, even: np.ndarray, odd: np.ndarray, sets: np.ndarray, asking: np.ndarray, found: Neighbours
+    even: np.ndarray,
+    odd: np.ndarray,
+    sets: np.ndarray,
+    asking: np.ndarray,
+    found: Neighbours,
+    order: np.ndarray,
+    start: int,
 ) -> None:
-    """Improve the neighbours `found` so far with the codes that stand near each in this order."""
+    """Improve the neighbours `found` for one stretch of an order, with the codes that stand near each."""
+    first = max(0, start - _REACH)
+    order = order[first : start + _STRETCH + _REACH]
+    own_places = range(start - first, min(start - first + _STRETCH, len(order)))
     even = even[order]
     odd = odd[order]
     sets = sets[order]
-    for place, position in enumerate(order):
+    for place in own_places:
+        position = order[place]
         if not asking[position]:
             continue
-        start = max(0, place - _REACH)
-        near = slice(start, place + _REACH)
+        nearby = max(0, place - _REACH)
+        near = slice(nearby, place + _REACH)
         bits, offset = nearest(even[place], odd[place], even[near], odd[near], sets[near], sets[place])
         if bits < found.distance[position]:
             found.distance[position] = bits
-            found.position[position] = order[start + offset]
+            found.position[position] = order[nearby + offset]
 
 
 def neighbours(codes: np.ndarray, sets: np.ndarray, asking: np.ndarray, sortings: int, report: Report) -> Neighbours:
@@ -86,11 +101,11 @@ def neighbours(codes: np.ndarray, sets: np.ndarray, asking: np.ndarray, sortings
     odd = np.ascontiguousarray(codes["odd"])
     found = Neighbours(np.zeros(len(codes), np.int32), np.full(len(codes), FAR, np.uint8))
     key_length = (len(codes) // _CODES_PER_KEY).bit_length()
-    if len(codes) <= _REACH:
-        sortings = 1
     rng = np.random.default_rng(0)
-    for done in range(sortings):
-        report(done, sortings)
-        bits = rng.choice(_STEADY_BITS, key_length, replace=False).astype(np.uint64)
-        _look_around(_sorted_by_bits(even, bits), even, odd, sets, asking, found)
+    with ThreadPoolExecutor(CORES) as threads:
+        for done in range(sortings):
+            report(done, sortings)
+            bits = rng.choice(_STEADY_BITS, key_length, replace=False).astype(np.uint64)
+            look_around = partial(_look_around, even, odd, sets, asking, found, _sorted_by_bits(even, bits))
+            list(threads.map(look_around, range(0, len(codes), _STRETCH)))
     return found

@@ -22,6 +22,7 @@ _FARTHEST_PEAK = 0.75  # pixels from the spot's own
 
 # Where the picture is sampled around a landmark, in units of its arrow.
 _RINGS = np.outer([2.4, 4.0, 5.6], np.exp(2j * np.pi * np.arange(12) / 12)).ravel().astype(np.complex64)
+_RING_DIRECTIONS = _RINGS / abs(_RINGS)
 _TICKS = 16 * ((np.arange(SQUARE) + 0.5) / SQUARE - 0.5)
 _GRID = np.add.outer(1j * _TICKS, _TICKS).ravel().astype(np.complex64)
 
@@ -132,7 +133,7 @@ def _of_octave(blurred: np.ndarray, count: int, centre: complex, unit: float) ->
     sharper_levels = np.rint(levels[chosen] - 1).astype(np.int64).clip(min=0)
 
     rings = _sampled(blurred, sharper_levels, places + sizes * _RINGS)
-    to_the_light = rings @ (_RINGS / abs(_RINGS))
+    to_the_light = rings @ _RING_DIRECTIONS
     arrows = sizes * np.exp(1j * np.angle(to_the_light[:, None]))
     squares = _sampled(blurred, sharper_levels, places + arrows * _GRID)
     return encoded((places[:, 0] - centre) / unit, arrows[:, 0] / unit, squares)

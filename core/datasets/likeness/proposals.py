@@ -1,6 +1,8 @@
 """From codes that are nearly equal to a guess at which two pictures show the same skin, and how they lie."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from lesionlab.core.datasets.likeness.codes import are_mirrored
 from lesionlab.core.datasets.likeness.index import Neighbours, Report, nearest
 from lesionlab.core.datasets.likeness.sketch import TURNS, Codes
 from lesionlab.core.jit import kernel
+from lesionlab.core.runtime.machine import CORES
 
 # Distances between codes, in bits. Unrelated codes differ in about 60.
 _FARTHEST_WHOLE_PICTURE = 22
@@ -21,7 +24,7 @@ _ARROW_TOLERANCE = 0.5  # in units of the arrow
 _PLACE_TOLERANCE = 0.015  # in units of the picture
 _DRIFT = 0.3  # how much that tolerance grows with the distance from the seed
 _FEWEST_MATCHES = 7
-_PAIRS_PER_REPORT = 1000
+_PAIRS_PER_SHARE = 1000  # that one thread takes at a time
 
 
 class Proposal(NamedTuple):
@@ -45,13 +48,7 @@ def _best_pairs(codes: Codes, found: Neighbours, farthest: int, partners: int) -
     totals = votes.groupby(["picture", "partner"], as_index=False).sum()
     best = totals.sort_values("weight", ascending=False, kind="stable").groupby("picture").head(partners)
     pairs = np.sort(best[["picture", "partner"]].to_numpy(), axis=1)
-    return pd.DataFrame(pairs).drop_duplicates().to_numpy()
-
-
-def _reported(pairs: np.ndarray, report: Report) -> Iterator[list[int]]:
-    for start in range(0, len(pairs), _PAIRS_PER_REPORT):
-        report(start, len(pairs))
-        yield from pairs[start : start + _PAIRS_PER_REPORT].tolist()
+    return np.array(pd.DataFrame(pairs).drop_duplicates(), np.int32, order="C")
 
 
 @kernel
@@ -63,10 +60,10 @@ def _closest_turns(first: np.ndarray, second: np.ndarray) -> tuple[int, bool]:
     return turns, are_mirrored(first[0].odd, second[turns].odd)
 
 
-def of_whole_pictures(codes: Codes, found: Neighbours, report: Report) -> Iterator[Proposal]:
+def of_whole_pictures(codes: Codes, found: Neighbours) -> Iterator[Proposal]:
     """Propose pictures that look alike from corner to corner, if one is stretched, turned or mirrored."""
     corners = np.arange(TURNS)
-    for first, second in _reported(_best_pairs(codes, found, _FARTHEST_WHOLE_PICTURE, partners=1), report):
+    for first, second in _best_pairs(codes, found, _FARTHEST_WHOLE_PICTURE, partners=1).tolist():
         turns, mirrored = _closest_turns(codes.of(first), codes.of(second))
         their_corners = (corners + turns) % TURNS
         if mirrored:
@@ -131,9 +128,29 @@ def _consensus(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nd
     return in_first[best], in_second[best]
 
 
-def of_landmarks(codes: Codes, found: Neighbours, report: Report, partners: int = 1) -> Iterator[Proposal]:
+@kernel
+def _promising(landmarks: np.ndarray, starts: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Mark the pairs of pictures in which enough matches agree."""
+    is_promising = np.zeros(len(pairs), np.bool_)
+    for place, (first, second) in enumerate(pairs):
+        ours = landmarks[starts[first] : starts[first + 1]]
+        theirs = landmarks[starts[second] : starts[second + 1]]
+        in_first, _ = _consensus(ours, theirs)
+        is_promising[place] = len(in_first) >= _FEWEST_MATCHES
+    return is_promising
+
+
+def of_landmarks(codes: Codes, found: Neighbours, partners: int, report: Report) -> Iterator[Proposal]:
     """Propose pictures that have many landmarks in common, in the same arrangement."""
-    for first, second in _reported(_best_pairs(codes, found, _FARTHEST_VOTE, partners), report):
-        in_first, in_second = _consensus(codes.of(first), codes.of(second))
-        if len(in_first) >= _FEWEST_MATCHES:
-            yield Proposal(first, second, codes.starts[first] + in_first, codes.starts[second] + in_second)
+    pairs = _best_pairs(codes, found, _FARTHEST_VOTE, partners)
+    shares = np.array_split(pairs, len(pairs) // _PAIRS_PER_SHARE + 1)
+    threads = ThreadPoolExecutor(CORES)
+    try:
+        marks = threads.map(partial(_promising, codes.landmarks, codes.starts), shares)
+        for done, (share, is_promising) in enumerate(zip(shares, marks)):
+            report(done, len(shares))
+            for first, second in share[is_promising].tolist():
+                in_first, in_second = _consensus(codes.of(first), codes.of(second))
+                yield Proposal(first, second, codes.starts[first] + in_first, codes.starts[second] + in_second)
+    finally:
+        threads.shutdown(cancel_futures=True)

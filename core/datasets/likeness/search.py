@@ -68,7 +68,7 @@ class Search:
         """Propose partners in other `sets` for the pictures that are `asking`, and judge each proposal."""
         owners = codes.owners
         found = neighbours(codes.landmarks, sets[owners], asking[owners], self._detail.sortings, self._report)
-        proposed = _strongest(propose(codes, found, self._report))
+        proposed = _strongest(propose(codes, found))
         places = codes.landmarks["place"]
         pairs = []
         for first, second, in_first, in_second in proposed:
@@ -90,7 +90,7 @@ class Search:
         links = []
         misled = []
         is_kept = np.ones(len(self._landmarks.landmarks), bool)
-        propose = partial(proposals.of_landmarks, partners=self._detail.partners)
+        propose = partial(proposals.of_landmarks, partners=self._detail.partners, report=self._report)
         for proposal, verdict in self._judged(self._landmarks, propose, sets, asking):
             pictures = [proposal.first, proposal.second]
             least = Likeness.SAME_SKIN if doubtful[pictures].any() else Likeness.NEARLY_IDENTICAL
