@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from lesionlab.core.datasets import demo, earlier, regrouping
 from lesionlab.core.datasets.dataset import Dataset, Record, Source, View
 from lesionlab.core.datasets.earlier_tables import Stored, note_on_new_reading, refuse_other_reading
+from lesionlab.core.datasets.naming.spelling import one_spelling, tidy, unused_name
 from lesionlab.core.datasets.scratch import filling
 from lesionlab.core.datasets.survey import Survey, survey
-from lesionlab.core.datasets.unpack import save_upload
-from lesionlab.core.datasets.vocabulary import one_spelling, tidy, unused_name
+from lesionlab.core.datasets.unpacking.unpack import save_upload
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import BadImage, decode_mask
 from lesionlab.core.imaging.digests import file_part

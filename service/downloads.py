@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from lesionlab.core.datasets import isic_download
 from lesionlab.core.datasets.dataset import Columns, Source
-from lesionlab.core.datasets.isic import Selection
+from lesionlab.core.datasets.download import isic_download
+from lesionlab.core.datasets.download.isic import Selection
 from lesionlab.core.keys import digest
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.service.lab import Lab

@@ -6,7 +6,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.own_tables import OwnTable
+from lesionlab.core.datasets.own.own_tables import OwnTable
 from lesionlab.core.descriptors import DESCRIPTORS, UNIONS
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.tables import Summary, read_feature_table

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.vocabulary import spelled_as, tidy
+from lesionlab.core.datasets.naming.spelling import spelled_as, tidy
 from lesionlab.core.errors import UserError
 from lesionlab.core.models import file as model_file
 from lesionlab.core.models.model import Model

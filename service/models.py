@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from lesionlab.core.datasets.vocabulary import tidy, unused_name
+from lesionlab.core.datasets.naming.spelling import tidy, unused_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.pictures import Picture
 from lesionlab.core.imaging.decode import BadImage, decode, read

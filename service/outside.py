@@ -4,8 +4,8 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.own_tables import OwnTable
-from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.core.datasets.naming.spelling import tidy
+from lesionlab.core.datasets.own.own_tables import OwnTable
 from lesionlab.core.errors import UserError
 from lesionlab.core.learning.settings import Learning
 from lesionlab.core.study.outside import folds_table, read_predictions

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets import corrections, regrouping
 from lesionlab.core.datasets.dataset import Dataset, Record, Source, build
-from lesionlab.core.datasets.files import confine
 from lesionlab.core.datasets.group_notes import grouping_notes
 from lesionlab.core.datasets.likeness import sketch
 from lesionlab.core.datasets.likeness.linking import Linker, detail_for
+from lesionlab.core.datasets.listing.files import confine
 from lesionlab.core.datasets.probe import check_files
 from lesionlab.core.datasets.scan import Found, scan
 from lesionlab.core.datasets.survey import Survey, survey
-from lesionlab.core.datasets.unpack import as_folder
+from lesionlab.core.datasets.unpacking.unpack import as_folder
 from lesionlab.core.errors import UserError
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.workers import mapper

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from lesionlab.core.datasets.dataset import Record
-from lesionlab.core.datasets.file_kinds import is_junk
+from lesionlab.core.datasets.listing.file_kinds import is_junk
 from lesionlab.store.duckfile import Cursor
 
 RESULTS = "results.duckdb"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from lesionlab.core.datasets.scratch import scratch_folder
-from lesionlab.core.datasets.zips import whole_zip
+from lesionlab.core.datasets.unpacking.zips import whole_zip
 from lesionlab.core.errors import UserError
 from lesionlab.store import duckfile, layout, manifest, schema
 from lesionlab.store.datasets import HOME_MARK

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from lesionlab.core.datasets.scratch import scratch_folder
-from lesionlab.core.datasets.zips import extract, whole_zip
+from lesionlab.core.datasets.unpacking.zips import extract, whole_zip
 from lesionlab.core.errors import UserError
 from lesionlab.store import duckfile, leftovers, locks, schema
 from lesionlab.store.database import Database

@@ -15,7 +15,7 @@ from support import import_folder, picture, put
 
 from lesionlab.core.datasets.annotations import read_annotations
 from lesionlab.core.datasets.dataset import Source
-from lesionlab.core.datasets.files import list_files
+from lesionlab.core.datasets.listing.files import list_files
 from lesionlab.core.datasets.survey import survey
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import decode_mask, read

@@ -23,7 +23,8 @@ from workspaces import (
     write_zip,
 )
 
-from lesionlab.core.datasets import demo, unpack
+from lesionlab.core.datasets import demo
+from lesionlab.core.datasets.unpacking import unpack
 from lesionlab.core.errors import UserError
 from lesionlab.service import datasets
 from lesionlab.service.lab import Lab

@@ -12,7 +12,7 @@ from commands import answer, complaint, printed, text
 from support import put, until
 
 from lesionlab import Lab, Notice, Study, UserError
-from lesionlab.core.datasets import isic
+from lesionlab.core.datasets.download import isic
 from lesionlab.service import scanning
 
 PHOTOS = [f"{letter}.png" for letter in "abcdef"]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from lesionlab.core.datasets import diagnoses
-from lesionlab.core.datasets.class_matching import match_classes
-from lesionlab.core.datasets.diagnoses import diagnosis_of, full_name, malignancy_of, with_full_name
-from lesionlab.core.datasets.positive import positive_class
-from lesionlab.core.datasets.spelling import words
+from lesionlab.core.datasets.naming import diagnoses
+from lesionlab.core.datasets.naming.class_matching import match_classes
+from lesionlab.core.datasets.naming.diagnoses import diagnosis_of, full_name, malignancy_of, with_full_name
+from lesionlab.core.datasets.naming.positive import positive_class
+from lesionlab.core.datasets.naming.spelling import words
 
 HAM = ["akiec", "bcc", "bkl", "df", "mel", "nv", "vasc"]
 MILK = ["AKIEC", "BCC", "BEN_OTH", "BKL", "DF", "INF", "MAL_OTH", "MEL", "NV", "SCCKA", "VASC"]

@@ -9,12 +9,12 @@ import pytest
 from image_files import isic_dicom
 from support import picture, put, put_mask
 
-from lesionlab.core.datasets import files
 from lesionlab.core.datasets.dataset import Record, Source
-from lesionlab.core.datasets.file import File
-from lesionlab.core.datasets.files import folder_meanings, list_files, match_masks
+from lesionlab.core.datasets.listing import files
+from lesionlab.core.datasets.listing.file import File
+from lesionlab.core.datasets.listing.files import folder_meanings, list_files, match_masks
 from lesionlab.core.datasets.survey import survey
-from lesionlab.core.datasets.unpack import as_folder, save_upload
+from lesionlab.core.datasets.unpacking.unpack import as_folder, save_upload
 from lesionlab.core.errors import UserError
 
 SURNAMES = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Hazel", "Larch", "Maple", "Oak", "Pine", "Rowan", "Yew"]

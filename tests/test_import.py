@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 from support import import_folder, picture, put, put_mask
 
-from lesionlab.core.datasets import unpack
 from lesionlab.core.datasets.dataset import Source
 from lesionlab.core.datasets.scan import scan
+from lesionlab.core.datasets.unpacking import unpack
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import decode, read
 from lesionlab.core.runtime.jobs import Job

@@ -8,8 +8,8 @@ import pytest
 from archive import LICENCE_TAG_BYTES, MELANOMA, NEVUS, Answer, Cut, entries, stand_in
 from support import free_port
 
-from lesionlab.core.datasets import isic, isic_client, isic_download
-from lesionlab.core.datasets.receipt import read_receipt
+from lesionlab.core.datasets.download import isic, isic_client, isic_download
+from lesionlab.core.datasets.download.receipt import read_receipt
 from lesionlab.core.datasets.scan import scan
 from lesionlab.core.errors import Cancelled, UserError
 from lesionlab.core.runtime.jobs import Job

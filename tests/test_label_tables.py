@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from lesionlab.core.datasets import grids, records
 from lesionlab.core.datasets.dataset import Columns, Source
+from lesionlab.core.datasets.reading import grids, records
 from lesionlab.core.datasets.scan import scan
 from lesionlab.core.errors import UserError
 

@@ -14,7 +14,7 @@ from support import import_folder, put, run, study, subject_of
 
 from lesionlab.core.datasets.dataset import View
 from lesionlab.core.datasets.external import suggest_external
-from lesionlab.core.datasets.joining import join
+from lesionlab.core.datasets.own.joining import join
 from lesionlab.core.descriptors import DESCRIPTORS
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.blocks import features_of

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from lesionlab.core.datasets.dataset import Source
-from lesionlab.core.datasets.joining import join
+from lesionlab.core.datasets.own.joining import join
 from lesionlab.core.datasets.scan import scan
 from lesionlab.core.errors import UserError
 

@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from lesionlab.core.datasets import unpack
-from lesionlab.core.datasets.zips import Directory, declared_directory, whole_zip
+from lesionlab.core.datasets.unpacking import unpack
+from lesionlab.core.datasets.unpacking.zips import Directory, declared_directory, whole_zip
 from lesionlab.core.errors import UserError
 
 BYTES_PER_ENTRY = 46 + len("00000")

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.vocabulary import spelled_as, tidy
+from lesionlab.core.datasets.naming.spelling import spelled_as, tidy
 from lesionlab.service import datasets, versions
 from lesionlab.ui import shell
 from lesionlab.ui.server import lab

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.diagnoses import with_full_name
 from lesionlab.core.datasets.external import External, suggest_external
 from lesionlab.core.datasets.labelled import to_learn_from
-from lesionlab.core.datasets.spelling import tidy
+from lesionlab.core.datasets.naming.diagnoses import with_full_name
+from lesionlab.core.datasets.naming.spelling import tidy
 from lesionlab.service import datasets
 from lesionlab.ui import shell
 from lesionlab.ui.server import lab

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.own_tables import EXTENSIONS
-from lesionlab.core.datasets.vocabulary import tidy, words
+from lesionlab.core.datasets.naming.spelling import tidy, words
+from lesionlab.core.datasets.own.own_tables import EXTENSIONS
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.spec import Study

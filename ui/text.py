@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from lesionlab.core.datasets.vocabulary import full_name, with_full_name
+from lesionlab.core.datasets.naming.diagnoses import full_name, with_full_name
 
 MEGABYTE = 2**20
 GIGABYTE = 2**30

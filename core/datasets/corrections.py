@@ -7,9 +7,9 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, build
+from lesionlab.core.datasets.naming.spelling import spelled_as
 from lesionlab.core.datasets.probe import probe_mask
 from lesionlab.core.datasets.regrouping import regrouped
-from lesionlab.core.datasets.vocabulary import spelled_as
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.digests import file_part
 

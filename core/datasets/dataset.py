@@ -10,7 +10,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets import patients
-from lesionlab.core.datasets.vocabulary import positive_class
+from lesionlab.core.datasets.naming.positive import positive_class
 from lesionlab.core.keys import digest
 
 META = "meta:"  # prefix of the columns that hold a user's metadata, as text

@@ -15,7 +15,7 @@ import pandas as pd
 
 from lesionlab.core.datasets.dataset import Source
 from lesionlab.core.datasets.earlier_tables import Stored, hold_stored_rows, read_as_stored
-from lesionlab.core.datasets.files import File, list_files, match_masks, walk
+from lesionlab.core.datasets.listing.files import File, list_files, match_masks, walk
 from lesionlab.core.datasets.probe import Mapper, stamp
 from lesionlab.core.datasets.scan import Found
 from lesionlab.core.datasets.survey import Survey

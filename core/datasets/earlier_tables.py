@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.dataset import META, Record, Source
-from lesionlab.core.datasets.files import File, key_of
+from lesionlab.core.datasets.listing.files import File, key_of
+from lesionlab.core.datasets.naming.spelling import one_spelling
+from lesionlab.core.datasets.reading.sheets import HEADER_DEPTH, column_names, read_sheets
 from lesionlab.core.datasets.scan import Found
-from lesionlab.core.datasets.sheets import HEADER_DEPTH, column_names, read_sheets
-from lesionlab.core.datasets.vocabulary import one_spelling
 from lesionlab.core.errors import UserError
 
 # How earlier releases began the reason for skipping an image without a label. Never add to the list.

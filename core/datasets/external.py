@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 import pandas as pd
 
-from lesionlab.core.datasets.class_matching import match_classes
 from lesionlab.core.datasets.dataset import Dataset, Record, build
-from lesionlab.core.datasets.spelling import one_spelling, spelled_as
+from lesionlab.core.datasets.naming.class_matching import match_classes
+from lesionlab.core.datasets.naming.spelling import one_spelling, spelled_as
 from lesionlab.core.errors import UserError
 
 _ARCHIVE_IMAGE = r"(?i)(ISIC_\d{7})"

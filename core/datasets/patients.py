@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from lesionlab.core.datasets.vocabulary import NO_VALUE, PATIENT_COLUMNS, tidy, words
+from lesionlab.core.datasets.naming.spelling import tidy, words
+from lesionlab.core.datasets.naming.vocabulary import NO_VALUE, PATIENT_COLUMNS
 from lesionlab.core.errors import UserError
 
 FACTS = ["age", "sex", "site"]

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from lesionlab.core.datasets.files import File
+from lesionlab.core.datasets.listing.files import File
 from lesionlab.core.errors import UserError
 
 SAMPLES = 4  # images beside each candidate

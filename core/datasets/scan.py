@@ -7,22 +7,24 @@ from pathlib import Path
 import pandas as pd
 from msgspec.structs import replace
 
-from lesionlab.core.datasets import group_ids, image_types, patients, splits, titles
+from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.annotations import Annotations, read_annotations
-from lesionlab.core.datasets.columns import CLASS
 from lesionlab.core.datasets.dataset import META, Columns, Skipped, Source
-from lesionlab.core.datasets.evidence import Evidence
-from lesionlab.core.datasets.files import File, Listing, list_files, match_masks
-from lesionlab.core.datasets.gathering import gather
-from lesionlab.core.datasets.label_choice import choose_label
-from lesionlab.core.datasets.labels import Labels, read_labels
+from lesionlab.core.datasets.download.receipt import read_receipt
+from lesionlab.core.datasets.label_tables import group_ids, image_types, splits
+from lesionlab.core.datasets.label_tables.columns import CLASS
+from lesionlab.core.datasets.label_tables.evidence import Evidence
+from lesionlab.core.datasets.label_tables.gathering import gather
+from lesionlab.core.datasets.label_tables.label_choice import choose_label
+from lesionlab.core.datasets.label_tables.labels import Labels, read_labels
+from lesionlab.core.datasets.label_tables.tables import Table
+from lesionlab.core.datasets.label_tables.ties import read_ties
+from lesionlab.core.datasets.label_tables.troubles import leads_to_labels, stop_at_needed_table
+from lesionlab.core.datasets.listing.files import File, Listing, list_files, match_masks
+from lesionlab.core.datasets.naming.spelling import tidy, words
 from lesionlab.core.datasets.questions import Question, Undecided
-from lesionlab.core.datasets.receipt import read_receipt
-from lesionlab.core.datasets.tables import Table
-from lesionlab.core.datasets.ties import read_ties
-from lesionlab.core.datasets.troubles import leads_to_labels, stop_at_needed_table
-from lesionlab.core.datasets.vocabulary import tidy, words
-from lesionlab.core.datasets.zips import Progress
+from lesionlab.core.datasets.reading import titles
+from lesionlab.core.datasets.unpacking.zips import Progress
 from lesionlab.core.errors import UserError
 
 _LONGEST_CREDIT = 300

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from lesionlab.core.datasets.annotations.class_names import label_files_around
 from lesionlab.core.datasets.dataset import Record, Source
-from lesionlab.core.datasets.file_kinds import is_usable, may_be_read
-from lesionlab.core.datasets.files import walk
+from lesionlab.core.datasets.listing.file_kinds import is_usable, may_be_read
+from lesionlab.core.datasets.listing.files import walk
 from lesionlab.core.keys import digest
 
 # All that releases watched before they searched for changed copies. Never add to the list.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.datasets import layouts
-from lesionlab.core.datasets.numerals import Numbers
-from lesionlab.core.datasets.titles import UNTITLED
-from lesionlab.core.datasets.vocabulary import words
+from lesionlab.core.datasets.naming.spelling import words
+from lesionlab.core.datasets.own.numerals import Numbers
+from lesionlab.core.datasets.reading import layouts
+from lesionlab.core.datasets.reading.titles import UNTITLED
 
 _ID_NAMES = layouts.ID_NAMES | layouts.LESION_NAMES | layouts.PATIENT_NAMES | {"mask", "reader", "row", "level 0"}
 _LAST_WORDS_OF_IDS = {"id", "idx", "index", "no", "nr"}

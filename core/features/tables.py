@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.joining import Joined, join, some_of
-from lesionlab.core.datasets.numerals import Numbers
-from lesionlab.core.datasets.own_tables import OwnTable
-from lesionlab.core.datasets.titles import UNTITLED
+from lesionlab.core.datasets.own.joining import Joined, join, some_of
+from lesionlab.core.datasets.own.numerals import Numbers
+from lesionlab.core.datasets.own.own_tables import OwnTable
+from lesionlab.core.datasets.reading.titles import UNTITLED
 from lesionlab.core.descriptors.base import Descriptor, Feature
 from lesionlab.core.errors import UserError
 from lesionlab.core.features.bystanders import Giveaways, kind_of_bystander

@@ -5,7 +5,6 @@ Up to EXACT features go one per step, each step solved exactly. Wider matrices f
 """
 
 import numpy as np
-from scipy.optimize import minimize
 
 from lesionlab.core.learning.elimination import eliminate
 from lesionlab.core.learning.scaling import standardised
@@ -25,6 +24,8 @@ def _rough_fit(x: np.ndarray, signs: np.ndarray, cost: np.ndarray, start: np.nda
         value = (np.square(flat_weights).sum() + (cost * slack**2).sum()) / 2
         gradient = weights - (cost * signs * slack).astype(np.float32) @ x
         return value, gradient.ravel()
+
+    from scipy.optimize import minimize  # slow to import, and only wide matrices need it
 
     options = {"maxiter": _ROUGH_ITERATIONS}
     result = minimize(value_and_gradient, start.ravel(), jac=True, method="L-BFGS-B", options=options)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.datasets.joining import Joined, join, some_of
-from lesionlab.core.datasets.own_tables import OwnTable
-from lesionlab.core.datasets.vocabulary import split_of, words
+from lesionlab.core.datasets.naming.spelling import words
+from lesionlab.core.datasets.naming.vocabulary import split_of
+from lesionlab.core.datasets.own.joining import Joined, join, some_of
+from lesionlab.core.datasets.own.own_tables import OwnTable
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest
 from lesionlab.core.learning.metrics import METRICS

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from lesionlab.api import choices
 from lesionlab.core.datasets.dataset import Dataset
 from lesionlab.core.datasets.external import External, suggest_external
-from lesionlab.core.datasets.vocabulary import spelled_as, tidy
+from lesionlab.core.datasets.naming.spelling import spelled_as, tidy
 
 ClassMapping = Mapping[str, str | None]  # a class's new name; None or an empty text drops the class
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from lesionlab.api.connection import Connection
 from lesionlab.api.datasets import Dataset
-from lesionlab.core.datasets import isic
 from lesionlab.core.datasets.dataset import Source
-from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.core.datasets.download import isic
+from lesionlab.core.datasets.naming.spelling import tidy
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.service import datasets, downloads
 from lesionlab.service.lab import Lab as Backend

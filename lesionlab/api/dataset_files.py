@@ -8,10 +8,11 @@ import pandas as pd
 
 from lesionlab.api.notices import notify
 from lesionlab.api.paths import AnyPath, absolute
-from lesionlab.core.datasets import columns, titles
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.joining import Joined, join
-from lesionlab.core.datasets.vocabulary import one_spelling
+from lesionlab.core.datasets.label_tables import columns
+from lesionlab.core.datasets.naming.spelling import one_spelling
+from lesionlab.core.datasets.own.joining import Joined, join
+from lesionlab.core.datasets.reading import titles
 from lesionlab.core.errors import UserError
 
 AnyFiles: TypeAlias = AnyPath | Iterable[AnyPath]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from lesionlab.core.datasets.dataset import Dataset, Skipped
-from lesionlab.core.datasets.joining import some_of
-from lesionlab.core.datasets.vocabulary import with_full_name
+from lesionlab.core.datasets.naming.diagnoses import with_full_name
+from lesionlab.core.datasets.own.joining import some_of
 
 _FILES_FOR_A_REASON = 5
 _MOST_REASONS = 12

@@ -17,7 +17,7 @@ from lesionlab.api.paths import AnyPath, absolute
 from lesionlab.core.datasets.dataset import Columns, Record, View
 from lesionlab.core.datasets.dataset import Dataset as Version
 from lesionlab.core.datasets.labelled import left_out
-from lesionlab.core.datasets.vocabulary import spelled_as, tidy
+from lesionlab.core.datasets.naming.spelling import spelled_as, tidy
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.prepare import Preparation
 from lesionlab.core.imaging.segment import METHODS

@@ -14,8 +14,8 @@ from lesionlab.api.results import Result
 from lesionlab.api.study import AnyStudy, to_spec
 from lesionlab.api.tables import AnyTable
 from lesionlab.api.workspace import Workspace
-from lesionlab.core.datasets import isic
 from lesionlab.core.datasets.dataset import Columns, Source
+from lesionlab.core.datasets.download import isic
 from lesionlab.core.errors import UserError
 from lesionlab.core.study import spec
 

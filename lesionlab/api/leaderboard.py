@@ -8,7 +8,7 @@ import pandas as pd
 from lesionlab.api import choices, display, picking
 from lesionlab.api.cells import Cell, Comparison
 from lesionlab.api.connection import Connection
-from lesionlab.core.datasets.vocabulary import with_full_name
+from lesionlab.core.datasets.naming.diagnoses import with_full_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.learning.metrics import METRICS
 from lesionlab.core.learning.statistics import ENDS

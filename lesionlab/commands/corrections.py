@@ -8,7 +8,7 @@ from lesionlab.commands import Output
 from lesionlab.commands.datasets import described
 from lesionlab.commands.lab import open_lab
 from lesionlab.commands.output import records
-from lesionlab.core.datasets.vocabulary import with_full_name
+from lesionlab.core.datasets.naming.diagnoses import with_full_name
 
 
 def label(args: Namespace) -> Output:

@@ -9,7 +9,7 @@ from lesionlab.commands import Output
 from lesionlab.commands.lab import open_lab
 from lesionlab.commands.output import listing, per_file, written
 from lesionlab.commands.results import chosen_cell
-from lesionlab.core.datasets.vocabulary import with_full_name
+from lesionlab.core.datasets.naming.diagnoses import with_full_name
 from lesionlab.core.errors import UserError
 from lesionlab.core.percent import percent
 

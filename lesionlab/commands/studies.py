@@ -8,7 +8,7 @@ from lesionlab.commands import Output
 from lesionlab.commands.arguments import pairs
 from lesionlab.commands.lab import open_lab
 from lesionlab.commands.output import listing, records
-from lesionlab.core.datasets.vocabulary import spelled_as
+from lesionlab.core.datasets.naming.spelling import spelled_as
 from lesionlab.core.errors import UserError
 
 

@@ -8,7 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from lesionlab.core import limits
 from lesionlab.core.datasets.dataset import Source
-from lesionlab.core.datasets.file_kinds import TABLE_EXTENSIONS
+from lesionlab.core.datasets.listing.file_kinds import TABLE_EXTENSIONS
 from lesionlab.service import datasets, scanning
 from lesionlab.ui import gate, shell
 from lesionlab.ui.datasets import archive, preview

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from lesionlab.core import limits
-from lesionlab.core.datasets import isic
+from lesionlab.core.datasets.download import isic
 from lesionlab.core.keys import digest
 from lesionlab.service import downloads
 from lesionlab.ui import jobs

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.vocabulary import tidy
+from lesionlab.core.datasets.naming.spelling import tidy
 from lesionlab.core.features.pictures import files_of
 from lesionlab.core.keys import digest
 from lesionlab.service import labelling, versions

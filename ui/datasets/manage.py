@@ -7,9 +7,11 @@ import streamlit as st
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, Source, View
-from lesionlab.core.datasets.file_kinds import TABLE_EXTENSIONS
 from lesionlab.core.datasets.labelled import left_out
-from lesionlab.core.datasets.vocabulary import malignancy_of, positive_class, spelled_as, tidy
+from lesionlab.core.datasets.listing.file_kinds import TABLE_EXTENSIONS
+from lesionlab.core.datasets.naming.diagnoses import malignancy_of
+from lesionlab.core.datasets.naming.positive import positive_class
+from lesionlab.core.datasets.naming.spelling import spelled_as, tidy
 from lesionlab.core.learning.settings import LARGEST_SEED
 from lesionlab.service import datasets
 from lesionlab.ui import gallery, gate, jobs, notices, shell

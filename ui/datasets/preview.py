@@ -11,7 +11,7 @@ import streamlit as st
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Columns, Source
-from lesionlab.core.datasets.image_types import ALL
+from lesionlab.core.datasets.label_tables.image_types import ALL
 from lesionlab.core.datasets.questions import Sample
 from lesionlab.core.datasets.scan import Found
 from lesionlab.core.keys import digest

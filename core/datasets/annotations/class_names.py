@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lesionlab.core.datasets.file_kinds import extension_of, is_junk, is_usable
-from lesionlab.core.datasets.files import File
-from lesionlab.core.datasets.grids import read_text
+from lesionlab.core.datasets.listing.file_kinds import extension_of, is_junk, is_usable
+from lesionlab.core.datasets.listing.files import File
+from lesionlab.core.datasets.reading.grids import read_text
 from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_CLASS_FILE_BYTES
 

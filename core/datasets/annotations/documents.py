@@ -9,9 +9,9 @@ import msgspec
 
 from lesionlab.core.datasets.annotations import coco, label_studio
 from lesionlab.core.datasets.annotations.export import PREDICTIONS, BadExport, Export
-from lesionlab.core.datasets.file_kinds import extension_of
-from lesionlab.core.datasets.files import File
-from lesionlab.core.datasets.grids import read_grids, refuse_large_table
+from lesionlab.core.datasets.listing.file_kinds import extension_of
+from lesionlab.core.datasets.listing.files import File
+from lesionlab.core.datasets.reading.grids import read_grids, refuse_large_table
 from lesionlab.core.errors import UserError
 
 _HEAD_BYTES = 2**16

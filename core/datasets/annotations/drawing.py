@@ -10,9 +10,9 @@ from PIL import Image
 
 from lesionlab.core.datasets.annotations.shapes import BadShape, Polygon, Shape, Size
 from lesionlab.core.datasets.dataset import Skipped
-from lesionlab.core.datasets.files import File
+from lesionlab.core.datasets.listing.files import File
 from lesionlab.core.datasets.scratch import scratch_folder
-from lesionlab.core.datasets.zips import Progress
+from lesionlab.core.datasets.unpacking.zips import Progress
 from lesionlab.core.imaging.decode import BadImage, shown_shape
 from lesionlab.core.keys import digest
 from lesionlab.core.limits import MAX_PAINTED_PIXELS, MAX_SHAPES

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lesionlab.core.datasets.annotations.shapes import Shape, Size
-from lesionlab.core.datasets.files import File
+from lesionlab.core.datasets.listing.files import File
 
 PREDICTIONS = "it holds a model's predictions, which are no labels"  # completes "skipped because ..."
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from lesionlab.core.datasets.files import File
-from lesionlab.core.datasets.matching import Matcher
+from lesionlab.core.datasets.label_tables.matching import Matcher
+from lesionlab.core.datasets.listing.files import File
 
 _EXPORT_PREFIX = re.compile(r"(?<![^/\\])[0-9a-f]{8}__")  # Label Studio puts it before the images that it exports
 _UPLOAD_FOLDER = re.compile(r"^.*upload[/\\]\d+[/\\]")  # its number is the project's, and no folder of the user's

@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 from lesionlab.core.datasets.annotations.export import Region
 from lesionlab.core.datasets.annotations.shapes import Shape
-from lesionlab.core.datasets.vocabulary import diagnosis_of, words
+from lesionlab.core.datasets.naming.diagnoses import diagnosis_of
+from lesionlab.core.datasets.naming.spelling import words
 
 _ANY_LESION = frozenset({
     "lesion", "lesions", "skin lesion", "skin lesions", "mole", "moles", "spot", "tumor", "tumour", "object", "item",

@@ -17,10 +17,10 @@ from lesionlab.core.datasets.annotations.export import Entry, Export
 from lesionlab.core.datasets.annotations.locating import Locator
 from lesionlab.core.datasets.annotations.yolo import read_yolo
 from lesionlab.core.datasets.dataset import Skipped
-from lesionlab.core.datasets.files import File, Listing, folder_meanings
-from lesionlab.core.datasets.folders import split_in
-from lesionlab.core.datasets.vocabulary import one_spelling, tidy
-from lesionlab.core.datasets.zips import Progress
+from lesionlab.core.datasets.listing.files import File, Listing, folder_meanings
+from lesionlab.core.datasets.listing.folders import split_in
+from lesionlab.core.datasets.naming.spelling import one_spelling, tidy
+from lesionlab.core.datasets.unpacking.zips import Progress
 from lesionlab.core.errors import UserError
 
 _LABEL = "label"

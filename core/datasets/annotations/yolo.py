@@ -12,10 +12,10 @@ from lesionlab.core.datasets.annotations.export import PREDICTIONS, BadExport, E
 from lesionlab.core.datasets.annotations.locating import Locator
 from lesionlab.core.datasets.annotations.shapes import Polygon
 from lesionlab.core.datasets.dataset import Skipped
-from lesionlab.core.datasets.file_kinds import extension_of
-from lesionlab.core.datasets.files import File, Listing
-from lesionlab.core.datasets.folders import Folders
-from lesionlab.core.datasets.vocabulary import split_of
+from lesionlab.core.datasets.listing.file_kinds import extension_of
+from lesionlab.core.datasets.listing.files import File, Listing
+from lesionlab.core.datasets.listing.folders import Folders
+from lesionlab.core.datasets.naming.vocabulary import split_of
 from lesionlab.core.errors import UserError
 from lesionlab.core.imaging.decode import EXTENSIONS
 from lesionlab.core.limits import MAX_LABEL_FILE_BYTES

@@ -1,0 +1,1 @@
+"""Searching the ISIC Archive and downloading from it."""

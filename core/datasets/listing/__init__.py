@@ -1,0 +1,1 @@
+"""Walking a source: what each file is, and what the folders say."""

@@ -1,0 +1,1 @@
+"""What people call things: spellings, diagnoses, splits and patient data."""

@@ -1,0 +1,1 @@
+"""Turning zips, array files and uploads into folders."""
