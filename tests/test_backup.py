@@ -28,7 +28,7 @@ from lesionlab.core.datasets.unpacking import unpack
 from lesionlab.core.errors import UserError
 from lesionlab.service import datasets
 from lesionlab.service.lab import Lab
-from lesionlab.store import locks
+from lesionlab.store import locks, restoring
 from lesionlab.store.workspace import Workspace, restore
 
 DATASET_NAMES = ["tiny", "tiny sample"]
@@ -300,15 +300,14 @@ def test_a_model_or_an_import_alone_is_never_overwritten(tmp_path, name):
 
 
 def test_work_that_is_saved_while_a_backup_unpacks_is_not_overwritten(tmp_path, monkeypatch):
-    copy = shutil.copyfileobj
+    extract = restoring.extract
 
-    def copy_while_another_saves(*arguments):
-        monkeypatch.undo()
+    def extract_while_another_saves(*arguments):
         statement = """INSERT INTO datasets (name, record, version, saved) VALUES ('a', '{"name":"a"}', '', now())"""
         execute(tmp_path, statement)
-        copy(*arguments)
+        extract(*arguments)
 
-    monkeypatch.setattr(shutil, "copyfileobj", copy_while_another_saves)
+    monkeypatch.setattr(restoring, "extract", extract_while_another_saves)
     with pytest.raises(UserError, match="already holds"):
         restore(OLD_BACKUP, tmp_path)
     assert dataset_names(tmp_path) == ["a"]

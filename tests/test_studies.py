@@ -153,8 +153,10 @@ def test_no_fitted_step_sees_test_rows():
 
 
 def test_small_and_missing_classes(lab, tmp_path):
+    with pytest.raises(UserError, match="Every image .* is 'nevus'"):
+        make_plan(import_folder(lab, put(tmp_path / ".one class", "nevus/1.png", "nevus/2.png")), Splitting(), 0)
     put(tmp_path, *(f"common/{i}.png" for i in range(9)))
-    with pytest.raises(UserError, match="Every image .* is 'common'"):
+    with pytest.raises(UserError, match="Every image lies in the folder 'common'"):
         make_plan(import_folder(lab, tmp_path), Splitting(), 0)
     with pytest.raises(UserError, match="'rare' has only one"):
         make_plan(import_folder(lab, put(tmp_path, "rare/1.png")), Splitting(), 0)

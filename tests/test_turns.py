@@ -34,7 +34,7 @@ with FileLock(path):
     hold()
 """
 FILL_AND_HOLD = """
-from lesionlab.core.datasets.unpack import filling
+from lesionlab.core.datasets.scratch import filling
 with filling(path) as scratch:
     (scratch / "half.jpg").touch()
     hold()

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from lesionlab.core import limits
 from lesionlab.core.datasets.dataset import Source
@@ -69,6 +69,6 @@ def _from_upload() -> None:
     preview.open_for(source, Path(archive_or_top_folder).stem, allowed=own_files)
 
 
-def keep(files: Sequence[UploadedFile]) -> Path:
+def keep(files: Sequence[Any]) -> Path:
     """Keep uploads in the workspace, where rescans and backups find them. Return the one file, or their folder."""
     return datasets.keep_upload(lab(), [(file.name, file.getvalue()) for file in files])
