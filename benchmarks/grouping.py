@@ -102,6 +102,10 @@ def second_photographs(lab: lesionlab.Lab, scratch: Path, ham_folder: Path) -> N
     whole = table.assign(group=group_by_name(lab, scratch / "whole")[names].to_numpy())
     report_lesions("The untouched half among all", whole, is_untouched)
     report_lesions("The development half among all", whole, ~is_untouched)
+    distinct = whole.groupby("group")[["lesion", "label", "sex"]].nunique(dropna=False)
+    mixed = distinct[distinct["lesion"] > 1]
+    agreeing = (mixed["label"] == 1) & (mixed["sex"] == 1)
+    print(f"Of {len(mixed)} groups with several lesion ids, {agreeing.sum()} have one diagnosis and one sex")
 
 
 def planted_copies(lab: lesionlab.Lab, folder: Path, paths: list[Path]) -> None:

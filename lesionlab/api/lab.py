@@ -15,7 +15,6 @@ from lesionlab.api.study import AnyStudy, to_spec
 from lesionlab.api.tables import AnyTable
 from lesionlab.api.workspace import Workspace
 from lesionlab.core.datasets.dataset import Columns, Source
-from lesionlab.core.datasets.download import isic
 from lesionlab.core.errors import UserError
 from lesionlab.core.study import spec
 
@@ -118,13 +117,15 @@ class Lab(Workspace):
             The kind of image, such as "clinical: close-up", or "all". By default it is "dermoscopic", if the search
             finds any such.
         """
-        return dataset_catalog.download(
-            self._connection, name, lambda job: isic.select(query, collection, count, image_type, job), label_column
-        )
+        from lesionlab.api import downloading
+
+        return downloading.download(self._connection, name, query, collection, count, image_type, label_column)
 
     def collections(self) -> pd.DataFrame:
         """List the `id` and `name` of the ISIC Archive's public collections."""
-        return dataset_catalog.collections(self._connection)
+        from lesionlab.api import downloading
+
+        return downloading.collections(self._connection)
 
     def dataset(self, name: str) -> Dataset:
         """Return a dataset, to look at or to change. "demo" is a synthetic one that every workspace has."""
