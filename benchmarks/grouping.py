@@ -1,10 +1,11 @@
 """How well an import groups second photographs and changed copies, and what that does to the Kaggle set's scores.
 
-Usage: python benchmarks/grouping.py HAM10000_FOLDER KAGGLE_FOLDER UDA1_FOLDER
+Usage: python benchmarks/grouping.py HAM10000_FOLDER KAGGLE_FOLDER UDA1_FOLDER MILK10K_FOLDER
 """
 
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,9 @@ from common import development_half, parser_for, renamed_copy
 from PIL import Image, ImageDraw, ImageEnhance
 
 import lesionlab
+from lesionlab.core.datasets.likeness.linking import Linker
+from lesionlab.core.runtime.jobs import Job
+from lesionlab.service.lab import Lab
 
 HIDDEN_SHARE = 0.72  # of a picture's area
 CLASSES = ["benign", "malignant"]
@@ -163,7 +167,17 @@ def kaggle_leak(lab: lesionlab.Lab, kaggle_folder: Path) -> None:
     )
 
 
-def main(ham_folder: Path, kaggle_folder: Path, uda_folder: Path) -> None:
+def overlap_with_ham(lab: Lab, name: str) -> None:
+    """Count a dataset's groups whose skin HAM10000 shows too."""
+    images = lab.datasets.get(name).images
+    shown = Linker(lab.sketches, lab.workers, Job()).also_shown(images, by=lab.datasets.get("with ids").images)
+    by_group = images.assign(is_shown=images["digest"].isin(shown)).groupby("group")
+    is_shown = by_group["is_shown"].any()
+    by_class = is_shown.groupby(by_group["label"].first()).agg(lambda marks: f"{marks.sum()} of {len(marks)}")
+    print(f"{name}: {is_shown.sum():,} of {len(is_shown):,} groups are in HAM10000 {by_class.to_dict()}")
+
+
+def main(ham_folder: Path, kaggle_folder: Path, uda_folder: Path, milk_folder: Path) -> None:
     """Run every measurement in one new workspace."""
     kaggle_paths = sorted(kaggle_folder.rglob("*.jpg"))
     uda_paths = sorted((uda_folder / "images").iterdir())
@@ -175,6 +189,12 @@ def main(ham_folder: Path, kaggle_folder: Path, uda_folder: Path) -> None:
         random_labels(lab, scratch / "random", kaggle_paths[::8])
         kaggle_leak(lab, kaggle_folder)
         blacked_out(lab, scratch / "black", kaggle_paths)
+        lab.add_dataset(uda_folder, name="uda1", label_column="benign_malignant")
+        milk = lab.add_dataset(milk_folder, name="milk10k")
+        print(f"MILK10k: {len(milk.classes)} classes, {milk.to_dict()['groups']:,} groups")
+        with closing(Lab(scratch / "home")) as backend:
+            overlap_with_ham(backend, "uda1")
+            overlap_with_ham(backend, "milk10k")
 
 
 if __name__ == "__main__":
@@ -182,5 +202,6 @@ if __name__ == "__main__":
     parser.add_argument("ham10000_folder", type=Path)
     parser.add_argument("kaggle_folder", type=Path)
     parser.add_argument("uda1_folder", type=Path, help="with the images in its folder `images`")
+    parser.add_argument("milk10k_folder", type=Path)
     arguments = parser.parse_args()
-    main(arguments.ham10000_folder, arguments.kaggle_folder, arguments.uda1_folder)
+    main(arguments.ham10000_folder, arguments.kaggle_folder, arguments.uda1_folder, arguments.milk10k_folder)
