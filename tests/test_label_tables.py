@@ -324,6 +324,13 @@ def test_columns_that_may_be_bystanders_are_a_question(look, columns):
     assert asked(look({"meta.csv": csv(image=NAMES, **columns)})) == ("label", [*columns, ""])
 
 
+def test_a_diagnosis_and_a_flag_that_happens_to_be_its_opposite_are_a_question(look):
+    flags = [int(label == "melanoma") for label in LABELS]
+    tables = {"labels.csv": csv(image=NAMES, melanoma=flags, biopsied=[1 - flag for flag in flags])}
+    assert asked(look(tables))[0] == "label"
+    assert by_name(look(tables, label="melanoma")) == dict(zip(FILES, map(str, flags)))
+
+
 def test_two_opposite_flags_that_are_no_diagnoses_are_a_question(look):
     found = look({"labels.csv": csv(image=NAMES, ulcerated=[1, 0] * 6, biopsied=[0, 1] * 6)})
     assert asked(found) == ("label", ["class (from the table)", "ulcerated", "biopsied", ""])

@@ -154,6 +154,8 @@ def add_class(table: Table) -> None:
     if classes and all(are_diagnoses and name in flags for name in other_labels):
         own_columns = table.rows[classes]
         _replace_by_class(table, flags[classes])
-        if len(classes) == 2 and not are_diagnoses:  # they may be two facts after all, and either the label
+        if len(classes) == 2 and not all(
+            map(diagnosis_of, classes)
+        ):  # they may be two facts after all, and either the label
             table.rows = pd.concat([table.rows, own_columns], axis=1)
         table.layout = ONE_HOT

@@ -52,7 +52,13 @@ class _Choice:
         if self._title(name) != CLASS:
             return False
         is_public = any(table.layout not in ("", flags.ONE_HOT) for table in self._tables(name))
-        return is_public or any(map(diagnosis_of, self._offered[name].unique()))
+        has_diagnosis = any(map(diagnosis_of, self._offered[name].unique()))
+        return is_public or (has_diagnosis and not self._may_be_two_facts(name))
+
+    def _may_be_two_facts(self, name: str) -> bool:
+        """Tell two flags such as `melanoma` and `biopsied`, which may be opposites by chance, from two classes."""
+        classes = filled(self._offered[name]).unique()
+        return self._title(name) == CLASS and len(classes) == 2 and not all(map(diagnosis_of, classes))
 
     def _has_many_flags(self, name: str) -> bool:
         """Three or more flags do not exclude each other by chance."""
@@ -177,7 +183,8 @@ class _Choice:
         if likely:
             raise self._question(f"Several columns could be the label: {', '.join(likely)}.", likely)
         possible = self._possible()
-        if outstanding := self._outstanding(possible):
+        outstanding = self._outstanding(possible)
+        if outstanding and not self._may_be_two_facts(outstanding):
             return outstanding
         if self._empty and FOLDER not in possible:
             raise self._question(f"The label column {self._empty[0]} is empty.", possible)
