@@ -24,6 +24,7 @@ _ARROW_TOLERANCE = 0.5  # in units of the arrow
 _PLACE_TOLERANCE = 0.015  # in units of the picture
 _DRIFT = 0.3  # how much that tolerance grows with the distance from the seed
 _FEWEST_MATCHES = 7
+_NO_SET = -1  # so that `nearest` leaves no code out
 _PAIRS_PER_SHARE = 1000  # that one thread takes at a time
 
 
@@ -54,10 +55,10 @@ def _best_pairs(codes: Codes, found: Neighbours, farthest: int, partners: int) -
 @kernel
 def _closest_turns(first: np.ndarray, second: np.ndarray) -> tuple[int, bool]:
     """Tell which turn of the second picture fits the first as it is, and whether it does so in a mirror."""
-    _, turns = nearest(
-        first[0].even, first[0].odd, second["even"].copy(), second["odd"].copy(), np.zeros(TURNS, np.int32), 1
-    )
-    return turns, are_mirrored(first[0].odd, second[turns].odd)
+    upright = first[0]
+    sets = np.zeros(TURNS, np.int32)
+    _, turns = nearest(upright.even, upright.odd, second["even"].copy(), second["odd"].copy(), sets, _NO_SET)
+    return turns, are_mirrored(upright.odd, second[turns].odd)
 
 
 def of_whole_pictures(codes: Codes, found: Neighbours) -> Iterator[Proposal]:
@@ -76,11 +77,11 @@ def _matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
     """Pair landmarks with their nearest in the second picture, the closest pair first and each landmark once."""
     evens = second["even"].copy()
     odds = second["odd"].copy()
-    unbarred = np.zeros(len(second), np.int32)
+    sets = np.zeros(len(second), np.int32)
     partners = np.empty(len(first), np.int64)
     distances = np.empty(len(first), np.int64)
     for place, landmark in enumerate(first):
-        distances[place], partners[place] = nearest(landmark.even, landmark.odd, evens, odds, unbarred, 1)
+        distances[place], partners[place] = nearest(landmark.even, landmark.odd, evens, odds, sets, _NO_SET)
 
     is_taken = np.zeros(len(second), np.bool_)
     matched = []

@@ -84,16 +84,19 @@ class Search:
         return links
 
     def _by_landmarks(
-        self, sets: np.ndarray, asking: np.ndarray, doubtful: np.ndarray
+        self, sets: np.ndarray, asking: np.ndarray, open_to_photographs: np.ndarray
     ) -> tuple[list[Link], np.ndarray]:
-        """Return the links of one round, and the pictures whose landmarks have misled."""
+        """Return the links of one round, and the pictures whose landmarks have misled.
+
+        A pair has to be nearly identical, unless one of it is `open_to_photographs`.
+        """
         links = []
         misled = []
         is_kept = np.ones(len(self._landmarks.landmarks), bool)
         propose = partial(proposals.of_landmarks, partners=self._detail.partners, report=self._report)
         for proposal, verdict in self._judged(self._landmarks, propose, sets, asking):
             pictures = [proposal.first, proposal.second]
-            least = Likeness.SAME_SKIN if doubtful[pictures].any() else Likeness.NEARLY_IDENTICAL
+            least = Likeness.SAME_SKIN if open_to_photographs[pictures].any() else Likeness.NEARLY_IDENTICAL
             if verdict >= least:
                 links.append(Link(proposal.first, proposal.second, is_copy=False))
             else:
