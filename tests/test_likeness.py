@@ -1,6 +1,7 @@
 """Copies and second photographs share a group, and nothing else does."""
 
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from lesionlab.core.datasets import groups
 from lesionlab.core.datasets.external import suggest_external
 from lesionlab.core.datasets.likeness import codes, index, linking, sketch
 from lesionlab.core.errors import Cancelled
+from lesionlab.core.keys import digest_bytes
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.service import datasets, plans
 
@@ -268,3 +270,13 @@ def test_an_import_says_why_it_has_fewer_groups_than_ids(lab, tmp_path):
     images = {f"{seed}.jpg": photograph(seed) for seed in range(4)}
     found = import_folder(lab, with_ids(write(tmp_path, images | {"copy.jpg": ImageOps.mirror(photograph(1))})))
     assert "The ids give 5 groups. Some of those share a picture, which leaves 4." in found.notes
+
+
+def test_an_image_that_only_an_earlier_release_accepted_is_still_compared(lab, tmp_path):
+    dark = np.asarray(photograph(0).convert("L"), np.uint16) * 60  # 14 bits in a 16-bit file, which imports refuse
+    Image.fromarray(dark).save(tmp_path / "dark.png")
+    write(tmp_path, {"same.jpg": photograph(0), "other.jpg": photograph(1)})
+    files = pd.DataFrame({"path": [str(tmp_path / name) for name in ("dark.png", "same.jpg", "other.jpg")]})
+    files["digest"] = [digest_bytes(Path(path).read_bytes()) for path in files["path"]]
+    linker = linking.Linker(lab.sketches, lab.workers, Job())
+    assert linker.also_shown(files[1:], by=files[:1]) == [files["digest"][1]]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lesionlab.core.datasets import groups
 from lesionlab.core.datasets.likeness.search import Search, pairs_of
-from lesionlab.core.datasets.likeness.sketch import FOR_COPIES, FOR_PHOTOGRAPHS, Detail, sketch_file
+from lesionlab.core.datasets.likeness.sketch import FOR_COPIES, FOR_PHOTOGRAPHS, Detail, Imported, sketch_file
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.workers import Workers, mapper
 
@@ -83,14 +83,15 @@ class Linker:
         digests = pictures["digest"].tolist()
         cached = self._cache.read(detail.name, digests)
         new = {digest: fresh[digest] for digest in digests if digest in fresh and digest not in cached}
-        is_missing = [digest not in cached and digest not in new for digest in digests]
-        missing = pictures[is_missing]
+        files = [Imported(path, digest) for path, digest in zip(pictures["path"].tolist(), digests)]
+        missing = [file for file in files if file.digest not in cached and file.digest not in new]
         sketch_each = mapper(self._workers, self._job, "Sketching pictures")
-        new.update(zip(missing["digest"], sketch_each(partial(sketch_file, detail=detail), missing["path"].tolist())))
+        for file, made in zip(missing, sketch_each(partial(sketch_file, detail=detail), missing)):
+            new[file.digest] = made
         self._cache.write(detail.name, new)
         sketches = cached | new
         in_order = [sketches[digest] for digest in digests]
-        return Search(pictures["path"].tolist(), in_order, detail, self._workers, self._job)
+        return Search(files, in_order, detail, self._workers, self._job)
 
     def grouped(
         self, images: pd.DataFrame, detail: Detail, sketches: Mapping[str, bytes], known: pd.DataFrame | None = None

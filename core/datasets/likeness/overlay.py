@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lesionlab.core.datasets.likeness.sketch import read_gray
+from lesionlab.core.datasets.likeness.sketch import Imported, read_gray
 from lesionlab.core.imaging.decode import fit
 
 _SIDE = 128  # pictures are compared at this longer side, or at that of the smaller
@@ -49,7 +49,7 @@ class Likeness(IntEnum):
 class Marked(NamedTuple):
     """An image file, and some places in it, which another picture is thought to have too."""
 
-    path: str
+    file: Imported
     places: np.ndarray
 
 
@@ -124,8 +124,8 @@ def _agreement(close: np.ndarray, wide: np.ndarray, transform: np.ndarray) -> _A
 def _at_one_scale(wide: Marked, close: Marked) -> tuple[np.ndarray, np.ndarray]:
     """Read both pictures so that a pixel of either covers as much skin."""
     zoom = float(np.std(close.places) / np.std(wide.places))
-    wide_gray = read_gray(wide.path, round(_SIDE * zoom))
-    close_gray = read_gray(close.path, _SIDE)
+    wide_gray = read_gray(wide.file, round(_SIDE * zoom))
+    close_gray = read_gray(close.file, _SIDE)
     side = min(max(close_gray.shape), max(wide_gray.shape) / zoom)
     return fit(wide_gray, round(side * zoom)), fit(close_gray, round(side))
 

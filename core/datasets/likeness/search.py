@@ -16,7 +16,7 @@ from lesionlab.core.datasets.likeness import proposals, sketch
 from lesionlab.core.datasets.likeness.index import neighbours
 from lesionlab.core.datasets.likeness.overlay import Likeness, Marked, likeness
 from lesionlab.core.datasets.likeness.proposals import Proposal
-from lesionlab.core.datasets.likeness.sketch import Codes, Detail
+from lesionlab.core.datasets.likeness.sketch import Codes, Detail, Imported
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.runtime.workers import Workers, mapper
 
@@ -53,9 +53,9 @@ class Search:
     """Some sketched pictures, and the means to search among them."""
 
     def __init__(
-        self, paths: Sequence[str], sketches: Sequence[bytes], detail: Detail, workers: Workers, job: Job
+        self, files: Sequence[Imported], sketches: Sequence[bytes], detail: Detail, workers: Workers, job: Job
     ) -> None:
-        self._paths = paths
+        self._files = files
         self._detail = detail
         self._wholes = sketch.whole_pictures(sketches)
         self._landmarks = sketch.landmarks(sketches)
@@ -72,7 +72,7 @@ class Search:
         places = codes.landmarks["place"]
         pairs = []
         for first, second, in_first, in_second in proposed:
-            pairs.append((Marked(self._paths[first], places[in_first]), Marked(self._paths[second], places[in_second])))
+            pairs.append((Marked(self._files[first], places[in_first]), Marked(self._files[second], places[in_second])))
         return zip(proposed, self._mapper(likeness, pairs))
 
     def _whole_copies(self, sets: np.ndarray, asking: np.ndarray) -> list[Link]:
@@ -107,13 +107,13 @@ class Search:
         return links, np.array(misled, int)
 
     def _marking(self, *pictures: np.ndarray) -> np.ndarray:
-        marks = np.zeros(len(self._paths), bool)
+        marks = np.zeros(len(self._files), bool)
         for positions in pictures:
             marks[positions] = True
         return marks
 
     def _sets(self, known: np.ndarray, links: list[Link]) -> np.ndarray:
-        return groups.connected(len(self._paths), np.concatenate([known, pairs_of(links)])).astype(np.int32)
+        return groups.connected(len(self._files), np.concatenate([known, pairs_of(links)])).astype(np.int32)
 
     def within(self, copies: np.ndarray, together: np.ndarray, is_new: np.ndarray, has_no_id: np.ndarray) -> list[Link]:
         """Link each picture that `is_new` to its copies and, if either `has_no_id`, to other photographs of its skin.

@@ -32,6 +32,13 @@ FOR_COPIES = Detail("coarse-1", side=150, landmarks=(36, 24), sortings=6, partne
 FOR_PHOTOGRAPHS = Detail("fine-1", side=300, landmarks=(60, 80, 36), sortings=20, partners=8)
 
 
+class Imported(NamedTuple):
+    """An image file of a dataset. Its digest makes it decode as at its import, with no second check for damage."""
+
+    path: str
+    digest: str
+
+
 class Codes(NamedTuple):
     """The codes of many pictures, one picture after the other."""
 
@@ -63,16 +70,17 @@ def _small_gray(rgb: np.ndarray, side: int) -> np.ndarray:
     return fit(gray, min(side, max(gray.shape)))
 
 
-def _read(path: str, side: int) -> np.ndarray:
+def _read(file: Imported, side: int) -> np.ndarray:
     try:
-        return decode_reduced(read(path), decoded_side(side)).rgb
+        return decode_reduced(read(file.path), decoded_side(side), imported_as=file.digest).rgb
     except BadImage as error:
-        raise UserError(f"{path} cannot be compared with other pictures, as {error}. Rescan its dataset.") from None
+        message = f"{file.path} cannot be compared with other pictures, as {error}. Rescan its dataset."
+        raise UserError(message) from None
 
 
-def read_gray(path: str, side: int) -> np.ndarray:
+def read_gray(file: Imported, side: int) -> np.ndarray:
     """Read an image file in gray, with a longer side of at most `side`."""
-    return _small_gray(_read(path, side), side)
+    return _small_gray(_read(file, side), side)
 
 
 def _of_whole_picture(gray: np.ndarray) -> np.ndarray:
@@ -93,9 +101,9 @@ def sketch(rgb: np.ndarray, detail: Detail) -> bytes:
     return b"".join(codes.tobytes() for codes in [whole, *find_landmarks(gray, detail.landmarks)])
 
 
-def sketch_file(path: str, detail: Detail) -> bytes:
+def sketch_file(file: Imported, detail: Detail) -> bytes:
     """Sketch an image file."""
-    return sketch(_read(path, detail.side), detail)
+    return sketch(_read(file, detail.side), detail)
 
 
 def get_ready() -> None:
