@@ -80,7 +80,10 @@ def test_a_table_that_loses_its_lesion_ids_stops_the_study(lab, own, own_lesions
     edit_table(own_lesions, lambda table: table.drop(columns="lesion_id"))
     with pytest.raises(UserError, match="the group column was 'lesion_id'"):
         fresh(lab, own)
-    assert rescan(lab, own).without_lesion_id.all()
+    rescanned = rescan(lab, own)
+    assert rescanned.without_lesion_id.all()
+    lesions = rescanned.images["name"].map(own.images.set_index("name")["lesion"])
+    assert lesions.groupby(rescanned.images["group"]).nunique().max() == 1
 
 
 def test_new_images_are_taken_in_but_a_new_class_stops_the_study(lab, small, tmp_path):

@@ -30,7 +30,7 @@ def _facts(subject: Subject, recipe: Recipe) -> None:
     else:
         facts.append(f"**{outline.shared_groups} lesions shared** between training and test")
         if outline.left_out:
-            facts.append(f"{outline.left_out:,} training images left out as copies")
+            facts.append(f"{outline.left_out:,} training images left out for showing a test lesion")
     if unknown := results.unknown_lesions(subject.scored, subject.outline):
         facts.append(unknown)
     st.caption(" · ".join(facts))
