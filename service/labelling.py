@@ -8,7 +8,7 @@ import pandas as pd
 
 from lesionlab.core.datasets import patients
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.naming.spelling import spelled_as, tidy
+from lesionlab.core.datasets.naming.spelling import spelled_as_classes, tidy
 from lesionlab.core.errors import UserError
 from lesionlab.core.models import file as model_file
 from lesionlab.core.models.model import Model
@@ -20,14 +20,6 @@ from lesionlab.service.lab import Lab
 def labels_by_name(images: pd.DataFrame) -> dict[str, str]:
     """Return each file's label, which is empty if it has none."""
     return dict(zip(images["name"].tolist(), images["label"].tolist()))
-
-
-def _spellings(typed_labels: Iterable[str], classes: list[str]) -> dict[str, str]:
-    """Spell each label as the class that it names. Of several spellings of a new class, the first stays."""
-    spellings: dict[str, str] = {}
-    for typed in dict.fromkeys(typed_labels):
-        spellings[typed] = spelled_as(tidy(typed), [*classes, *spellings.values()])
-    return spellings
 
 
 def _refuse_overwriting(shown: Dataset, latest: Dataset, files: Iterable[str]) -> None:
@@ -48,11 +40,11 @@ def set_labels(lab: Lab, shown: Dataset, labels: Mapping[str, str]) -> Dataset:
         name = versions.current(lab, shown.record).name
         _refuse_overwriting(shown, lab.datasets.get(name), labels)
         origin = versions.origin(lab, name)
-        spellings = _spellings(labels.values(), origin.classes)
+        spellings = spelled_as_classes(map(tidy, labels.values()), origin.classes)
         in_source = labels_by_name(lab.datasets.images(origin.record.scanned))
         changes = {}
         for file, typed in labels.items():
-            label = spellings[typed]
+            label = spellings[tidy(typed)]
             is_correction = label != in_source.get(file)
             changes[file] = {"label": label if is_correction else None}
         return versions.edit(lab, shown, changes)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lesionlab.core.datasets import corrections, regrouping
 from lesionlab.core.datasets.dataset import Dataset, Record, Source, build
+from lesionlab.core.datasets.earlier_tables import Stored
 from lesionlab.core.datasets.group_notes import grouping_notes
 from lesionlab.core.datasets.likeness import sketch
 from lesionlab.core.datasets.likeness.linking import Linker, detail_for
@@ -41,9 +42,7 @@ def paths_of(source: Source) -> list[Path]:
 
 def _unpacked_before(lab: Lab, record: Record) -> Path | None:
     """Return the workspace folder that holds a dataset's images, if one does."""
-    image = lab.datasets.images(record.scanned).iloc[0]
-    depth = image["name"].count("/")
-    folder = Path(image["path"]).parents[depth]
+    folder = Stored(record, lab.datasets.images(record.scanned)).root
     return folder if folder.is_relative_to(lab.imports) else None
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import streamlit as st
 
 from lesionlab.core.datasets.dataset import Dataset
+from lesionlab.core.datasets.listing.file_kinds import TABLE_EXTENSIONS
 from lesionlab.core.datasets.naming.spelling import tidy, words
-from lesionlab.core.datasets.own.own_tables import EXTENSIONS
 from lesionlab.core.keys import digest, digest_bytes
 from lesionlab.core.runtime.jobs import Job
 from lesionlab.core.study.spec import Study
@@ -50,7 +50,7 @@ class _Upload(NamedTuple):
 
 def _upload(kind: str, label: str) -> _Upload | None:
     """Draw an uploader and, once it holds a file, the fields for its name and its id column."""
-    file = st.file_uploader(label, list(EXTENSIONS), key=f"{kind} file")
+    file = st.file_uploader(label, list(TABLE_EXTENSIONS), key=f"{kind} file")
     if not file:
         return None
     suggestion = "-".join(words(Path(file.name).stem).split())[:_LONGEST_STEM]

@@ -7,7 +7,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lesionlab.core.datasets.dataset import Dataset, Edit, Record, build
-from lesionlab.core.datasets.naming.spelling import spelled_as
+from lesionlab.core.datasets.naming.spelling import spelled_as_classes
 from lesionlab.core.datasets.probe import probe_mask
 from lesionlab.core.datasets.regrouping import regrouped
 from lesionlab.core.errors import UserError
@@ -63,12 +63,7 @@ def _relabelled(images: pd.DataFrame, edits: Mapping[str, Edit]) -> pd.DataFrame
     typed = {name: edit.label for name, edit in edits.items() if edit.label is not None}
     if not typed:
         return images
-    classes = images["label"].unique().tolist()
-    spelling = {}
-    for label in dict.fromkeys(typed.values()):
-        spelling[label] = spelled_as(label, classes)
-        if spelling[label] not in classes:
-            classes.append(spelling[label])
+    spelling = spelled_as_classes(typed.values(), images["label"].unique())
     new_labels = images["name"].map(typed).map(spelling)
     return images.assign(label=images["label"].mask(new_labels.notna(), new_labels))
 

@@ -220,7 +220,7 @@ class Dataset:
     @cached_property
     def without_lesion_id(self) -> np.ndarray:
         """Mark the images that have neither a lesion id nor a patient id."""
-        return ((self.images["lesion"] == "") & (self.images["patient"] == "")).to_numpy()
+        return without_id(self.images)
 
     @property
     def longer_sides(self) -> np.ndarray:
@@ -263,6 +263,11 @@ class Dataset:
             "skipped": self.record.skipped,
             "notes": self.notes,
         }
+
+
+def without_id(images: pd.DataFrame) -> np.ndarray:
+    """Mark the rows of a table of images that have neither a lesion id nor a patient id."""
+    return ((images["lesion"] == "") & (images["patient"] == "")).to_numpy()
 
 
 def _metadata_columns(images: pd.DataFrame) -> list[str]:

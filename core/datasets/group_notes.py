@@ -6,6 +6,7 @@ Each function takes a table of images with their groups, in any order. The impor
 import numpy as np
 import pandas as pd
 
+from lesionlab.core.datasets.dataset import without_id
 from lesionlab.core.datasets.groups import sharing_any
 
 _LARGEST_FAIR_SHARE = 0.2  # of all images; a larger group does not fit into one of five folds
@@ -100,7 +101,7 @@ def _photographs(images: pd.DataFrame) -> list[str]:
 
 def _across_ids(images: pd.DataFrame) -> list[str]:
     """Explain why there are fewer groups than the ids give."""
-    if ((images["lesion"] == "") & (images["patient"] == "")).any():
+    if without_id(images).any():
         return []
     by_ids = len(set(sharing_any([images["lesion"], images["patient"], images["tie"]])))
     groups = images["group"].nunique()

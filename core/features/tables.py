@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets.dataset import Dataset
-from lesionlab.core.datasets.own.joining import Joined, join, some_of
+from lesionlab.core.datasets.naming.spelling import some_of
+from lesionlab.core.datasets.own.joining import Joined, join
 from lesionlab.core.datasets.own.numerals import Numbers
 from lesionlab.core.datasets.own.own_tables import OwnTable
 from lesionlab.core.datasets.reading.titles import UNTITLED

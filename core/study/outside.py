@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lesionlab.core.datasets.naming.spelling import words
+from lesionlab.core.datasets.naming.spelling import some_of, words
 from lesionlab.core.datasets.naming.vocabulary import split_of
-from lesionlab.core.datasets.own.joining import Joined, join, some_of
+from lesionlab.core.datasets.own.joining import Joined, join
 from lesionlab.core.datasets.own.own_tables import OwnTable
 from lesionlab.core.errors import UserError
 from lesionlab.core.keys import digest

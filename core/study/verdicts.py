@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets.naming.diagnoses import diagnosis_of
-from lesionlab.core.datasets.naming.spelling import words
+from lesionlab.core.datasets.naming.spelling import some_of, words
 from lesionlab.core.datasets.naming.vocabulary import NO_VALUE
-from lesionlab.core.datasets.own.joining import Joined, some_of
+from lesionlab.core.datasets.own.joining import Joined
 from lesionlab.core.datasets.reading import layouts
 from lesionlab.core.errors import UserError
 from lesionlab.core.study.plan import Outline

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lesionlab.core.datasets.dataset import Dataset, Skipped
 from lesionlab.core.datasets.naming.diagnoses import with_full_name
-from lesionlab.core.datasets.own.joining import some_of
+from lesionlab.core.datasets.naming.spelling import some_of
 
 _FILES_FOR_A_REASON = 5
 _MOST_REASONS = 12

@@ -13,9 +13,6 @@ from lesionlab.core.runtime.jobs import Job
 from lesionlab.service import datasets, downloads
 from lesionlab.service.lab import Lab as Backend
 
-_COLUMNS = ["name", "images", "groups", "masks", "classes", "positive", "view_of", "unlabelled"]
-_COUNTS = ["images", "groups", "masks", "unlabelled"]
-
 
 def collections(connection: Connection) -> pd.DataFrame:
     """Ask the ISIC Archive for its collections."""

@@ -154,8 +154,7 @@ def add_class(table: Table) -> None:
     if classes and all(are_diagnoses and name in flags for name in other_labels):
         own_columns = table.rows[classes]
         _replace_by_class(table, flags[classes])
-        if len(classes) == 2 and not all(
-            map(diagnosis_of, classes)
-        ):  # they may be two facts after all, and either the label
+        may_be_two_facts = len(classes) == 2 and not all(map(diagnosis_of, classes))
+        if may_be_two_facts:  # either could be the label
             table.rows = pd.concat([table.rows, own_columns], axis=1)
         table.layout = ONE_HOT

@@ -77,9 +77,8 @@ class Keys:
         common = values & self._values[shared.known]
         mostly_shared = len(common) > min(len(values), len(self._values[shared.known])) / 2
         are_of_lesions = all(titles.names_lesions(name) or titles.names_cases(name) for name in (title, shared.known))
-        if (
-            are_of_lesions and values == self._values[shared.known] and "1" not in values
-        ):  # two counters would agree too
+        may_be_counters = "1" in values  # two of those would agree too
+        if are_of_lesions and values == self._values[shared.known] and not may_be_counters:
             return True
         return mostly_shared and all(map(_is_code, common)) and not titles.mentions_label(title)
 

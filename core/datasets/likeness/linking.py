@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lesionlab.core.datasets import groups
+from lesionlab.core.datasets.dataset import without_id
 from lesionlab.core.datasets.likeness.search import Search, pairs_of
 from lesionlab.core.datasets.likeness.sketch import FOR_COPIES, FOR_PHOTOGRAPHS, Detail, Imported, sketch_file
 from lesionlab.core.runtime.jobs import Job
@@ -28,13 +29,9 @@ class SketchCache(Protocol):
         """Keep some sketches."""
 
 
-def _has_no_id(images: pd.DataFrame) -> np.ndarray:
-    return ((images["lesion"] == "") & (images["patient"] == "")).to_numpy()
-
-
 def detail_for(images: pd.DataFrame) -> Detail:
     """Choose how closely to look. Where all images have ids, only copies are left to find, and many take a glance."""
-    if len(images) > _FEW_IMAGES and not _has_no_id(images).any():
+    if len(images) > _FEW_IMAGES and not without_id(images).any():
         return FOR_COPIES
     return FOR_PHOTOGRAPHS
 
@@ -110,7 +107,7 @@ class Linker:
         lookalikes = _pairs_sharing(settled, ["lookalike"], digests)
         if is_new.any():
             together = np.concatenate([lookalikes, _pairs_sharing(images, _ID_COLUMNS, digests)])
-            has_no_id = digests.isin(images["digest"][_has_no_id(images)])
+            has_no_id = digests.isin(images["digest"][without_id(images)])
             links = self._search(pictures, detail, sketches).within(copies, together, is_new, has_no_id)
             copies = np.concatenate([copies, pairs_of(link for link in links if link.is_copy)])
             lookalikes = np.concatenate([lookalikes, pairs_of(links)])

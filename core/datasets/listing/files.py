@@ -12,6 +12,7 @@ from lesionlab.core.datasets.listing.file import File, key_of
 from lesionlab.core.datasets.listing.file_kinds import Kind, is_junk, is_usable, kind_of
 from lesionlab.core.datasets.listing.folders import Folders, meanings_of
 from lesionlab.core.datasets.listing.mask_files import images_and_masks, mask_paths, region_maps
+from lesionlab.core.datasets.naming.spelling import some_of
 from lesionlab.core.errors import UserError
 from lesionlab.core.limits import MAX_FILES
 
@@ -129,9 +130,7 @@ def _left_out(files: list[File], what: str) -> list[str]:
     """Write the note, if any is needed, that counts some files and names the first few."""
     if not files:
         return []
-    names = ", ".join(file.name for file in files[:_NAMED_IN_A_NOTE])
-    if len(files) > _NAMED_IN_A_NOTE:
-        names += f" and {len(files) - _NAMED_IN_A_NOTE:,} more"
+    names = some_of([file.name for file in files], _NAMED_IN_A_NOTE)
     return [f"Left out as {what}: {names}."]
 
 

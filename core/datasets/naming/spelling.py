@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 _ZERO_WIDTH = re.compile("[\u200b\ufeff\u2060]")
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -54,3 +54,20 @@ def unused_name(stem: str, is_taken: Callable[[str], bool]) -> str:
         number += 1
         name = f"{stem} ({number})"
     return name
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """List the first few names for a message, and count the rest."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
+def spelled_as_classes(labels: Iterable[str], classes: Iterable[str]) -> dict[str, str]:
+    """Map typed labels to the classes that they name. Of several spellings of a new class, the first stays."""
+    known = list(classes)
+    spellings = {}
+    for label in dict.fromkeys(labels):
+        spellings[label] = spelled_as(label, known)
+        if spellings[label] not in known:
+            known.append(spellings[label])
+    return spellings

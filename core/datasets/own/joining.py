@@ -1,7 +1,6 @@
 """Joining a user's own table to images by their ids. What could be wrong in silence is refused."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -125,9 +124,3 @@ def join(table: OwnTable, images: pd.DataFrame, others: pd.DataFrame, id_column:
         _refuse_row_numbers(title, found_column, ids)
     without_image = sum(map(bool, ids)) - pairs["row"].nunique()
     return Joined(title, found_column, cells.iloc[pairs["row"]], pairs["image"].to_numpy(), without_image)
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    """List the first few names for a message, and count the rest."""
-    listed = ", ".join(names[:most])
-    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

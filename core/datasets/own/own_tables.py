@@ -25,7 +25,6 @@ from lesionlab.core.datasets.reading.sheets import column_names, find_header
 from lesionlab.core.errors import UserError
 
 OwnTable: TypeAlias = Path | pd.DataFrame
-EXTENSIONS = ("csv", "tsv", "tab", "txt", "xlsx", "parquet", "json", "jsonl", "ndjson")
 _TOP_ROWS = 100  # they hold the header, and enough of the rest to tell what a column is like
 
 
